@@ -1,0 +1,39 @@
+"""How every command prints results and failures."""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from great_ai.errors import GreatAIError
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def new_app(description: str) -> typer.Typer:
+    # Typer's own tracebacks can show local variables, and with them credentials.
+    return typer.Typer(
+        help=description, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+    )
+
+
+def report(data: object, text: str, *, as_json: bool) -> None:
+    typer.echo(json.dumps(data, indent=2) if as_json else text)
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    """Rows as aligned columns."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def run(app: typer.Typer, arguments: Sequence[str], name: str) -> None:
+    """Run a command, turning an expected failure into its message and exit status 1."""
+    try:
+        app(args=list(arguments), prog_name=name)
+    except (GreatAIError, OSError, ValueError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

@@ -1,0 +1,14 @@
+"""Where the embedded stores live."""
+
+import os
+from pathlib import Path
+
+
+def home() -> Path:
+    """The folder of the embedded stores. It may not exist yet."""
+    return Path(os.environ.get("GREAT_AI_HOME") or ".great-ai").expanduser().absolute()
+
+
+def migration_marker(kind: str) -> Path:
+    """The file that says that 0.1.11's `files` or `traces` have been copied into `home()`."""
+    return home() / f"migrated-{kind}"
