@@ -1,0 +1,1 @@
+"""What happens to arguments and outputs: copying, comparing, storing and sending them."""

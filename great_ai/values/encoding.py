@@ -1,0 +1,188 @@
+"""The stored form of a value: JSON, with a `$type` tag on whatever JSON cannot hold."""
+
+from base64 import b64decode, b64encode
+from datetime import date, datetime, time
+from hashlib import sha256
+from math import isfinite
+from typing import Any, TypeAlias
+
+from pydantic_core import to_json
+
+from great_ai.values.images import write_image
+from great_ai.values.kinds import Kind, fields_of, kind_of, unbox
+
+Json: TypeAlias = Any
+TAG = "$type"
+
+# Keeps every stored document within the nesting that pydantic's JSON parser reads.
+_DEEPEST = 180
+
+
+class Placeholder(dict[str, Any]):
+    """Stands in a stored trace for a value that was too large, or was not data."""
+
+
+class _TooDeepError(Exception):
+    pass
+
+
+def encode(value: Any) -> Json:
+    """The stored form. It never fails: what cannot be stored is described."""
+    try:
+        return _encode(value, 0)
+    except (_TooDeepError, RecursionError):
+        return _describe(value)
+
+
+def is_whole(encoded: Json) -> bool:
+    """Whether no part of an encoded value is a placeholder."""
+    if type(encoded) is list:
+        return all(map(is_whole, encoded))
+    if type(encoded) is dict:
+        return encoded.get(TAG) not in ("object", "summary") and is_whole([*encoded.values()])
+    return True
+
+
+def content_of(encoded: Json) -> bytes:
+    """The bytes that size limits count: a text's UTF-8, a file's own, or else the JSON."""
+    if type(encoded) is str:
+        return encoded.encode()
+    if type(encoded) is dict and encoded.get(TAG) in ("bytes", "image"):
+        return b64decode(encoded["base64"])
+    return to_json(encoded)
+
+
+def summarise(content: bytes) -> Json:
+    return {TAG: "summary", "size": len(content), "sha256": sha256(content).hexdigest()}
+
+
+def clean_text(text: str) -> str:
+    """Text that UTF-8 can hold: lone surrogates become question marks."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _encode(value: Any, depth: int) -> Json:
+    cls = type(value)
+    if cls is str:
+        if value.isascii() or clean_text(value) == value:
+            return value
+        return {TAG: "str", "base64": _base64(value.encode(errors="surrogatepass"))}
+    if cls is int:
+        return value if -(2**63) <= value < 2**63 else {TAG: "int", "hex": hex(value)}
+    if cls is float:
+        return value if isfinite(value) else {TAG: "float", "value": repr(value)}
+    if value is None or cls is bool:
+        return value
+    if depth > _DEEPEST:
+        raise _TooDeepError
+    if cls is list:
+        return [_encode(item, depth + 1) for item in value]
+    if cls is dict:
+        return _encode_dict(value, depth)
+    if cls is Placeholder:
+        return dict(value)
+    try:
+        return _encode_by_kind(value, depth)
+    except (_TooDeepError, RecursionError):
+        raise
+    except Exception:  # a user's serialiser, a closed image file: the prediction is still good
+        return _describe(value)
+
+
+def _encode_dict(value: dict[Any, Any], depth: int) -> Json:
+    for key in value:
+        if type(key) is not str or key == TAG or not (key.isascii() or clean_text(key) == key):
+            return {TAG: "dict", "items": _encode([list(i) for i in value.items()], depth + 1)}
+    return {key: _encode(item, depth + 1) for key, item in value.items()}
+
+
+def _encode_by_kind(value: Any, depth: int) -> Json:
+    match kind_of(type(value)):
+        case Kind.MODEL:
+            return _encode(value.model_dump(by_alias=True, warnings=False), depth)
+        case Kind.DATACLASS:
+            return _encode(fields_of(value), depth)
+        case Kind.NUMPY_SCALAR:
+            return _encode(unbox(value), depth + 1)
+        case Kind.ENUM:
+            return _encode(value.value, depth)
+        case Kind.SCALAR:
+            if isinstance(value, str):
+                return _encode(str.__str__(value), depth)
+            return _encode(int(value) if isinstance(value, int) else float(value), depth)
+        case Kind.MISSING:
+            return None
+        case Kind.TEXTUAL:
+            return _encode(str(value), depth)
+        case Kind.TEMPORAL:
+            return _encode_temporal(value)
+        case Kind.MAPPING:
+            return _encode(dict(value), depth)
+        case Kind.LIST:
+            return _encode(list(value), depth)
+        case Kind.TUPLE:
+            return {TAG: "tuple", "items": _encode(list(value), depth + 1)}
+        case Kind.SET:
+            tag = "frozenset" if isinstance(value, frozenset) else "set"
+            return {TAG: tag, "items": sorted(_encode(list(value), depth + 1), key=repr)}
+        case Kind.BYTES:
+            return {TAG: "bytes", "base64": _base64(value)}
+        case Kind.IMAGE:
+            return {TAG: "image", "base64": _base64(write_image(value))}
+        case Kind.ARRAY:
+            return _encode_array(value, depth + 1)
+        case Kind.SERIES:
+            index = _encode_index(value.index, depth + 2)
+            return {TAG: "series", "index": index, **_encode_column(value, depth + 1)}
+        case Kind.FRAME:
+            return {
+                TAG: "frame",
+                "index": _encode_index(value.index, depth + 2),
+                "columns": [_encode_column(column, depth + 3) for _, column in value.items()],
+            }
+        case _:
+            return _describe(value)
+
+
+def _encode_temporal(value: Any) -> Json:
+    for cls in (datetime, date, time):
+        if isinstance(value, cls):
+            return {TAG: cls.__name__, "value": value.isoformat()}
+    return {TAG: "timedelta", "value": [value.days, value.seconds, value.microseconds]}
+
+
+def _encode_array(array: Any, depth: int) -> Json:
+    head = {TAG: "array", "shape": list(array.shape)}
+    if array.dtype.kind in "biufcmM" and not hasattr(array, "mask"):
+        return {**head, "dtype": array.dtype.str, "base64": _base64(array.tobytes())}
+    dtype = array.dtype.str if array.dtype.kind in "SU" and not hasattr(array, "mask") else "O"
+    return {**head, "dtype": dtype, "items": _encode(array.reshape(-1).tolist(), depth)}
+
+
+def _encode_column(column: Any, depth: int) -> Json:
+    encoded = {
+        "name": _encode(column.name, depth),
+        "dtype": str(column.dtype),
+        "items": _encode(column.tolist(), depth),
+    }
+    if encoded["dtype"] == "category":
+        encoded["categories"] = _encode(column.dtype.categories.tolist(), depth)
+        encoded["ordered"] = bool(column.dtype.ordered)
+    return encoded
+
+
+def _encode_index(index: Any, depth: int) -> Json:
+    if type(index).__name__ == "RangeIndex" and index.name is None:
+        return {"range": [index.start, index.stop, index.step]}
+    levels = map(index.get_level_values, range(index.nlevels))
+    return {"levels": [_encode_column(level, depth + 2) for level in levels]}
+
+
+def _describe(value: Any) -> Json:
+    # The type alone: the repr of a client or a secret may hold credentials.
+    cls = type(value)
+    return {TAG: "object", "description": clean_text(f"{cls.__module__}.{cls.__qualname__}")}
+
+
+def _base64(data: bytes) -> str:
+    return b64encode(data).decode()

@@ -1,0 +1,85 @@
+"""Cache keys that are equal only for the same types and the same content."""
+
+from hashlib import sha256
+from typing import Any
+
+from great_ai.values.kinds import SCALAR_TYPES, Kind, fields_of, kind_of
+
+_LONGEST = 256
+
+
+class _OpaqueError(Exception):
+    pass
+
+
+def fingerprint(value: Any) -> str | None:
+    """A short key for the value, or `None` if some part of it cannot be looked into."""
+    try:
+        return _fingerprint(value)
+    except (_OpaqueError, RecursionError, ValueError):
+        return None
+
+
+def _fingerprint(value: Any) -> str:
+    cls = type(value)
+    if cls in SCALAR_TYPES:
+        text = repr(value)
+    else:
+        # Two classes may share a name.
+        text = f"{cls.__name__}@{id(cls)}({_content(value)})"
+    return text if len(text) <= _LONGEST else _digest(text.encode(errors="surrogatepass"))
+
+
+def _content(value: Any) -> str:
+    match kind_of(type(value)):
+        case Kind.MAPPING:
+            return ",".join([f"{_fingerprint(k)}:{_fingerprint(v)}" for k, v in value.items()])
+        case Kind.LIST | Kind.TUPLE:
+            return _joined(value)
+        case Kind.SET:
+            return ",".join(sorted(map(_fingerprint, value)))
+        case Kind.MODEL:
+            return _joined([vars(value), value.__pydantic_extra__, value.__pydantic_private__])
+        case Kind.DATACLASS:
+            return _content({**fields_of(value), **getattr(value, "__dict__", {})})
+        case Kind.BYTES:
+            return _digest(value)
+        case Kind.NUMPY_SCALAR:
+            return f"{value.dtype}{value.tobytes().hex()}"
+        case Kind.ARRAY:
+            if value.dtype.hasobject or hasattr(value, "mask"):
+                return f"{value.dtype}{value.shape}{_joined(value.ravel().tolist())}"
+            return f"{value.dtype}{value.shape}{_digest(value.tobytes())}"
+        case Kind.SERIES:
+            return f"{_column(value.index)};{_column(value)};{_fingerprint(value.name)}"
+        case Kind.FRAME:
+            columns = [value.index, value.columns, *(column for _, column in value.items())]
+            return ";".join(map(_column, columns))
+        case Kind.IMAGE:
+            if getattr(value, "is_animated", False):
+                raise _OpaqueError
+            details = [value.mode, value.size, value.getpalette(), repr(value.info)]
+            return _joined([*details, value.tobytes()])
+        case Kind.ENUM:
+            return _fingerprint(value.value)
+        case Kind.TEXTUAL:
+            return repr(str(value))
+        case Kind.OPAQUE:
+            raise _OpaqueError
+        case _:
+            return repr(value)
+
+
+def _column(column: Any) -> str:
+    categories = getattr(column.dtype, "categories", None)
+    order = "" if categories is None else f"{_column(categories)}{column.dtype.ordered}"
+    names = _joined(getattr(column, "names", []))
+    return f"{column.dtype}{order}{names}{_fingerprint(column.to_numpy())}"
+
+
+def _joined(values: Any) -> str:
+    return ",".join([_fingerprint(value) for value in values])
+
+
+def _digest(data: bytes) -> str:
+    return "#" + sha256(data).hexdigest()

@@ -1,0 +1,91 @@
+"""Telling values apart without importing the libraries that define them."""
+
+import dataclasses
+import sys
+from collections import deque
+from collections.abc import Mapping
+from datetime import date, time, timedelta
+from enum import Enum, auto
+from functools import lru_cache
+from typing import Any
+
+
+class Kind(Enum):
+    SCALAR = auto()
+    BYTES = auto()
+    TEMPORAL = auto()
+    ENUM = auto()
+    TEXTUAL = auto()
+    """Immutable, and `str()` says all about it: a UUID, a path, a decimal, a URL."""
+    MISSING = auto()
+    LIST = auto()
+    TUPLE = auto()
+    SET = auto()
+    MAPPING = auto()
+    MODEL = auto()
+    DATACLASS = auto()
+    NUMPY_SCALAR = auto()
+    ARRAY = auto()
+    FRAME = auto()
+    SERIES = auto()
+    IMAGE = auto()
+    OPAQUE = auto()
+
+
+SCALAR_TYPES = frozenset({str, int, float, bool, type(None)})
+
+# First match wins: NumPy's float64 is a float, and pandas' NaT is a datetime.
+_CLASSES: list[tuple[Kind, type | tuple[type, ...] | str]] = [
+    (Kind.ENUM, Enum),
+    (Kind.NUMPY_SCALAR, "numpy:generic"),
+    (Kind.MISSING, "pandas.api.typing:NaTType"),
+    (Kind.MISSING, "pandas.api.typing:NAType"),
+    (Kind.SCALAR, tuple(SCALAR_TYPES)),
+    (Kind.BYTES, (bytes, bytearray)),
+    (Kind.TEMPORAL, (date, time, timedelta)),
+    (Kind.LIST, (list, deque)),
+    (Kind.TUPLE, tuple),
+    (Kind.SET, (set, frozenset)),
+    (Kind.MAPPING, Mapping),
+    (Kind.MODEL, "pydantic:BaseModel"),
+    (Kind.ARRAY, "numpy:ndarray"),
+    (Kind.FRAME, "pandas:DataFrame"),
+    (Kind.SERIES, "pandas:Series"),
+    (Kind.IMAGE, "PIL.Image:Image"),
+    (Kind.TEXTUAL, complex),
+    (Kind.TEXTUAL, "decimal:Decimal"),
+    (Kind.TEXTUAL, "fractions:Fraction"),
+    (Kind.TEXTUAL, "uuid:UUID"),
+    (Kind.TEXTUAL, "pathlib:PurePath"),
+    (Kind.TEXTUAL, "zoneinfo:ZoneInfo"),
+    (Kind.TEXTUAL, "ipaddress:_IPAddressBase"),
+    (Kind.TEXTUAL, "pydantic.networks:AnyUrl"),
+    (Kind.TEXTUAL, "pandas:Period"),
+    (Kind.TEXTUAL, "pandas:Interval"),
+]
+
+
+@lru_cache(maxsize=1024)
+def kind_of(cls: type) -> Kind:
+    for kind, candidate in _CLASSES:
+        if isinstance(candidate, str):
+            # An instance cannot exist before its library is imported.
+            module, name = candidate.split(":")
+            candidate = getattr(sys.modules.get(module), name, ())
+        if issubclass(cls, candidate):  # type: ignore[arg-type]
+            return kind
+    return Kind.DATACLASS if dataclasses.is_dataclass(cls) else Kind.OPAQUE
+
+
+def unbox(value: Any) -> Any:
+    """A NumPy scalar as Python's own; anything else as it is."""
+    if kind_of(type(value)) is not Kind.NUMPY_SCALAR:
+        return value
+    if value.dtype.kind in "mM":  # item() gives a bare integer for nanoseconds
+        return value.astype(f"{value.dtype.kind}8[us]").item()
+    return float(value) if value.dtype.kind == "f" else value.item()
+
+
+def fields_of(instance: Any) -> dict[str, Any]:
+    """A dataclass's fields, without the deep copy that `asdict` makes."""
+    return {f.name: getattr(instance, f.name, None) for f in dataclasses.fields(instance)}

@@ -1,0 +1,77 @@
+"""Copies that later changes to the original cannot reach."""
+
+import copy
+from collections import deque
+from typing import Any
+
+from great_ai.values.kinds import SCALAR_TYPES, Kind, fields_of, kind_of
+
+
+def snapshot(value: Any) -> Any:
+    """A deep copy of the data in a value.
+
+    Unlike `deepcopy` it shares what is not data, such as a client or a model, and it does
+    reach into the cells of a frame.
+    """
+    if type(value) in SCALAR_TYPES:
+        return value
+    try:
+        return _copy(value)
+    except RecursionError:
+        return value
+
+
+def _copy(value: Any) -> Any:
+    cls = type(value)
+    if cls in SCALAR_TYPES:
+        return value
+    if cls is list:
+        return [item if type(item) in SCALAR_TYPES else _copy(item) for item in value]
+    if cls is dict:
+        return {key: _copy(item) for key, item in value.items()}
+
+    match kind_of(cls):
+        case Kind.MODEL:
+            twin = copy.copy(value)
+            for part in (vars(twin), twin.__pydantic_extra__, twin.__pydantic_private__):
+                if part:
+                    part.update(_copy(part))
+            return twin
+        case Kind.DATACLASS:
+            twin = copy.copy(value)
+            for name, item in fields_of(value).items():
+                object.__setattr__(twin, name, _copy(item))
+            return twin
+        case Kind.TUPLE:
+            return getattr(cls, "_make", tuple)(map(_copy, value))
+        case Kind.LIST:
+            items = [_copy(item) for item in value]
+            return deque(items, value.maxlen) if isinstance(value, deque) else items
+        case Kind.MAPPING:
+            twin = copy.copy(value) if isinstance(value, dict) else {}
+            for key, item in value.items():
+                twin[key] = _copy(item)
+            return twin
+        case Kind.ARRAY:
+            twin = value.copy()
+            if value.dtype == object:
+                for position, item in enumerate(value.flat):
+                    twin.flat[position] = _copy(item)
+            return twin
+        case Kind.SERIES:
+            twin = value.copy()
+            if value.dtype == object:
+                twin.iloc[:] = _copy(value.to_numpy())
+            return twin
+        case Kind.FRAME:
+            twin = value.copy()
+            for position, dtype in enumerate(value.dtypes):
+                if dtype == "object":
+                    twin.isetitem(position, _copy(value.iloc[:, position]))
+            return twin
+        case Kind.IMAGE:
+            return value.copy()
+        case Kind.SET | Kind.BYTES:
+            return copy.copy(value)
+        case _:
+            return value
