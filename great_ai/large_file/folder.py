@@ -1,0 +1,114 @@
+"""The folder at `cache_path`, which several processes use at once."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from great_ai.home import home, migration_marker
+from great_ai.large_file.names import split_version
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+PRIVATE = "_great_ai"
+# A larger number after a dash is some other program's date or time, not a version of 0.1.11's.
+_PLAUSIBLE_VERSIONS = 100_000
+
+
+class Folder:
+    """Versions lie directly in `root`; all that is ours besides lies in `private`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.private = root / PRIVATE
+        self._scratch = self.private / "scratch"
+
+    def entries(self) -> list[tuple[str, int]]:
+        """The name and version of everything called `<name>-<version>`."""
+        found = (split_version(child, "-") for child in children(self.root))
+        return [entry for entry in found if entry]
+
+    def lock(self, key: str) -> "BaseFileLock":
+        return _lock(self.private / "locks" / key)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty folder on the same file system, locked for as long as it is in use."""
+        path = self._scratch / uuid.uuid4().hex
+        try:
+            with _lock(path):
+                path.mkdir()
+                yield path
+        finally:
+            _remove_scratch(path)
+
+    def remove_abandoned_scratch(self) -> None:
+        for child in children(self._scratch):
+            path = self._scratch / child
+            if not path.suffix:
+                with suppress(TimeoutError), _lock(path).acquire(timeout=0):
+                    _remove_scratch(path)
+
+    def write(self, path: Path, text: str) -> None:
+        """Replace a small file in one step."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self.scratch() as scratch:
+            with (scratch / "new").open("w", encoding="utf-8") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            (scratch / "new").replace(path)
+
+    def discard(self, path: Path) -> None:
+        """Delete a file or folder so that nobody sees half of it."""
+        with self.scratch() as scratch, suppress(FileNotFoundError):
+            path.rename(scratch / "old")
+
+
+def children(path: Path) -> list[str]:
+    try:
+        return os.listdir(path)  # noqa: PTH208 (names alone are several times faster)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def read_if_present(path: Path) -> str | None:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace")
+    except FileNotFoundError:
+        return None
+
+
+def old_folder() -> Folder | None:
+    """The working directory's `.cache`, if 0.1.11 left versions in it."""
+    folder = Folder(Path(".cache").absolute())
+    is_ours = folder.private.is_dir() or any(
+        version < _PLAUSIBLE_VERSIONS for _, version in folder.entries()
+    )
+    return folder if is_ours else None
+
+
+def home_folder() -> Folder:
+    return Folder(home() / "files")
+
+
+def default_folder() -> Folder:
+    old = None if migration_marker("files").exists() else old_folder()
+    return old or home_folder()
+
+
+def _lock(path: Path) -> "BaseFileLock":
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(f"{path}.lock", thread_local=False)
+
+
+def _remove_scratch(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.with_suffix(".lock").unlink()

@@ -1,0 +1,98 @@
+"""The record of one name: its versions and aliases. Replacing it is the only way they change."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from great_ai.errors import StorageError
+
+FORMAT = 1
+
+Packing = Literal["file", "tar", "tar.gz", "none"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One version's content.
+
+    On a server, a `file` is stored as it is and a folder as a `tar`, both under `id`. 0.1.11's
+    `tar.gz` archives, and the local store's entries (`none`), are found by name and version.
+    """
+
+    id: str
+    packing: Packing
+    size: int | None = None
+    sha256: str | None = None
+    metadata: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.packing in ("tar.gz", "none")
+
+
+@dataclass(frozen=True)
+class Alias:
+    version: int
+    previous: int | None = None
+
+
+@dataclass
+class Ledger:
+    next_version: int = 0
+    versions: dict[int, Entry] = field(default_factory=dict)
+    aliases: dict[str, Alias] = field(default_factory=dict)
+    # Ids of the last changes, by which a writer that got no reply recognises its own.
+    changes: list[str] = field(default_factory=list)
+    # The versions whose content is there, oldest first. Observed, so not stored.
+    available: list[int] = field(default_factory=list)
+
+    def observe(self, numbered: Mapping[int, Entry]) -> None:
+        """Take in what lies under numbered names. An old number that we dropped stays dropped."""
+        for version, entry in numbered.items():
+            recorded = self.versions.get(version)
+            if version >= self.next_version or (recorded and recorded.packing == "tar.gz"):
+                self.versions[version] = entry
+        self.next_version = max(self.next_version, max(numbered, default=-1) + 1)
+        self.available = sorted(
+            version
+            for version, entry in self.versions.items()
+            if version in numbered or not entry.is_numbered
+        )
+
+    def to_json(self) -> str:
+        return json.dumps(
+            {
+                "format": FORMAT,
+                "next_version": self.next_version,
+                "versions": {version: vars(entry) for version, entry in self.versions.items()},
+                "aliases": {name: vars(alias) for name, alias in self.aliases.items()},
+                "changes": self.changes,
+            }
+        )
+
+    @classmethod
+    def from_json(cls, text: str | bytes | None, description: str) -> "Ledger":
+        if text is None:
+            return cls()
+        try:
+            stored = json.loads(text)
+            if stored["format"] > FORMAT:
+                raise StorageError(
+                    f"The ledger of {description} has format {stored['format']}, and this GreatAI "
+                    f"reads up to {FORMAT}. Upgrade great-ai."
+                )
+            ledger = cls(
+                int(stored["next_version"]),
+                {int(version): Entry(**entry) for version, entry in stored["versions"].items()},
+                {name: Alias(**alias) for name, alias in stored["aliases"].items()},
+                list(stored["changes"]),
+            )
+            # Ids become parts of paths and keys.
+            if not all(f"0{entry.id}".isalnum() for entry in ledger.versions.values()):
+                raise ValueError("an id is not alphanumeric")
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise StorageError(
+                f"The ledger of {description} is damaged. Restore it from a backup."
+            ) from error
+        return ledger

@@ -1,0 +1,65 @@
+"""The store on this machine: plain files and folders called `<name>-<version>`."""
+
+import os
+import uuid
+from pathlib import Path
+
+from great_ai.errors import StorageError
+from great_ai.large_file.folder import Folder, children, read_if_present
+from great_ai.large_file.ledger import Entry, Ledger
+from great_ai.large_file.snapshots import flush_to_disk, size_of
+from great_ai.large_file.store import Store
+
+
+class LocalStore(Store):
+    def __init__(self, folder: Folder) -> None:
+        super().__init__(folder)
+        self.location = str(folder.root)
+        self._ledgers = folder.private / "ledgers"
+
+    def check(self) -> None:
+        root = self.folder.root
+        nearest = next(path for path in (root, *root.parents) if os.path.lexists(path))
+        if not nearest.is_dir() or not os.access(nearest, os.R_OK | os.X_OK):
+            raise StorageError(
+                f"{nearest} is not a readable folder. Point GREAT_AI_HOME or cache_path elsewhere."
+            )
+
+    def names(self) -> set[str]:
+        recorded = {child.removesuffix(".json") for child in children(self._ledgers)}
+        return recorded | {name for name, _ in self.folder.entries()}
+
+    def read(self, name: str) -> tuple[Ledger, str | None]:
+        # Listed first: whatever we put there was recorded before, so it is in the ledger too.
+        present = [version for found, version in self.folder.entries() if found == name]
+        text = read_if_present(self._ledger_path(name))
+        ledger = Ledger.from_json(text, self.describe(name))
+        ledger.observe(dict.fromkeys(present, Entry(id="", packing="none")))
+        return ledger, text
+
+    def replace(self, name: str, ledger: Ledger, token: str | None) -> bool:
+        path = self._ledger_path(name)
+        with self.folder.lock(name):
+            if read_if_present(path) != token:
+                return False
+            self.folder.write(path, ledger.to_json())
+            return True
+
+    def upload(self, name: str, snapshot: Path, hide_progress: bool) -> Entry:
+        flush_to_disk(snapshot)
+        return Entry(uuid.uuid4().hex, "none", size_of(snapshot))
+
+    def keep(self, name: str, version: int, entry: Entry, snapshot: Path) -> None:
+        snapshot.rename(self.path(name, version))
+
+    def fetch(self, name: str, version: int, entry: Entry, hide_progress: bool) -> Path:
+        return self.path(name, version)
+
+    def remove(self, name: str, version: int, entry: Entry) -> None:
+        self.folder.discard(self.path(name, version))
+
+    def path(self, name: str, version: int) -> Path:
+        return self.folder.root / f"{name}-{version}"
+
+    def _ledger_path(self, name: str) -> Path:
+        return self._ledgers / f"{name}.json"

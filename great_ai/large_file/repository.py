@@ -1,0 +1,266 @@
+"""Versions, retention and aliases: the rules that all back ends share."""
+
+import logging
+import os
+import random
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from great_ai.errors import StorageError
+from great_ai.large_file.ledger import Alias, Entry, Ledger
+from great_ai.large_file.names import LATEST, check_alias, check_name
+from great_ai.large_file.snapshots import take_snapshot
+from great_ai.large_file.store import Store
+
+logger = logging.getLogger("great_ai")
+T = TypeVar("T")
+
+_REMEMBERED_CHANGES = 32
+_MAX_ATTEMPTS = 100
+
+
+class Repository:
+    """Named, versioned files and folders.
+
+    `open_store` is called for each operation, so later changes of settings are honoured.
+    """
+
+    def __init__(self, open_store: Callable[[], Store]) -> None:
+        self._open_store = open_store
+
+    @property
+    def location(self) -> str:
+        return self._open_store().location
+
+    def check(self) -> None:
+        self._open_store().check()
+
+    def names(self) -> list[str]:
+        return list(self.ledgers())
+
+    def ledgers(self) -> dict[str, Ledger]:
+        """The ledger of each name that has a version."""
+        ledgers = {name: self.ledger(name) for name in sorted(self._open_store().names())}
+        return {name: ledger for name, ledger in ledgers.items() if ledger.available}
+
+    def ledger(self, name: str) -> Ledger:
+        check_name(name)
+        return self._open_store().read(name)[0]
+
+    def versions(self, name: str) -> list[int]:
+        return self.ledger(name).available
+
+    def aliases(self, name: str) -> dict[str, int]:
+        return {key: alias.version for key, alias in sorted(self.ledger(name).aliases.items())}
+
+    def resolve(self, name: str, version: int | str) -> int:
+        """The number that a number, its digits, "latest" or an alias stands for."""
+        return self._resolve(name, self.ledger(name), version)
+
+    def metadata(self, name: str, version: int) -> dict[str, str]:
+        ledger = self.ledger(name)
+        return dict(ledger.versions[self._resolve(name, ledger, version)].metadata)
+
+    def fetch(self, name: str, version: int, *, hide_progress: bool = False) -> Path:
+        ledger = self.ledger(name)
+        version = self._resolve(name, ledger, version)
+        return self._open_store().fetch(name, version, ledger.versions[version], hide_progress)
+
+    def publish(
+        self,
+        name: str,
+        path: str | os.PathLike[str],
+        *,
+        keep_last_n: int | None = None,
+        metadata: Mapping[str, str] | None = None,
+        hide_progress: bool = False,
+    ) -> int:
+        """Store a copy of a file or folder as the next version."""
+        check_name(name)
+        check_keep_last_n(keep_last_n)
+        with self.draft(name) as draft:
+            take_snapshot(Path(path).expanduser(), draft, hide_progress)
+            return self.publish_draft(
+                name, draft, keep_last_n=keep_last_n, metadata=metadata, hide_progress=hide_progress
+            )
+
+    @contextmanager
+    def draft(self, name: str) -> Iterator[Path]:
+        """A path to write content to for `publish_draft`, which saves `publish`'s copy."""
+        self.ledger(name)  # a store that is out of reach is found out before the work is done
+        with self._open_store().folder.scratch() as scratch:
+            yield scratch / name
+
+    def publish_draft(
+        self,
+        name: str,
+        draft: Path,
+        *,
+        keep_last_n: int | None = None,
+        metadata: Mapping[str, str] | None = None,
+        hide_progress: bool = False,
+    ) -> int:
+        store = self._open_store()
+        entry = replace(store.upload(name, draft, hide_progress), metadata=dict(metadata or {}))
+
+        def append(ledger: Ledger) -> int:
+            version = ledger.next_version
+            ledger.versions[version] = entry
+            ledger.next_version += 1
+            return version
+
+        try:
+            version = change(store, name, append)
+        except BaseException:
+            _remove_unless_recorded(store, name, entry)
+            raise
+        store.keep(name, version, entry, draft)
+        try:
+            self.clean_up(name, keep_last_n)
+        except (StorageError, OSError) as error:
+            logger.warning(
+                "Stored %s:%d, but could not clean up after it: %s", name, version, error
+            )
+        return version
+
+    def clean_up(self, name: str, keep_last_n: int | None) -> None:
+        """Delete all but the newest versions and those that aliases need; trim the cache."""
+
+        def surplus(ledger: Ledger) -> list[int]:
+            needed = {v for a in ledger.aliases.values() for v in (a.version, a.previous)}
+            old = ledger.available[:-keep_last_n] if keep_last_n else []
+            return [version for version in old if version not in needed]
+
+        if keep_last_n and surplus(self.ledger(name)):
+            self._drop(name, surplus)
+        self._open_store().tidy(name)
+
+    def delete(self, name: str) -> None:
+        """Delete every version. The ledger stays, so that no number is given out again."""
+
+        def everything(ledger: Ledger) -> list[int]:
+            if ledger.aliases:
+                raise ValueError(
+                    f"{name!r} is not deleted, because servers may be following its aliases "
+                    f"({', '.join(ledger.aliases)}). Remove each first with "
+                    f"`great-ai models unalias {name} --alias {next(iter(ledger.aliases))}`."
+                )
+            self._resolve(name, ledger, LATEST)
+            return ledger.available
+
+        self._drop(name, everything)
+        self._open_store().tidy(name)
+
+    def promote(self, name: str, version: int | str, alias: str) -> int:
+        check_alias(alias)
+
+        def move(ledger: Ledger) -> int:
+            target, current = self._resolve(name, ledger, version), ledger.aliases.get(alias)
+            if current is None or current.version != target:
+                ledger.aliases[alias] = Alias(target, current.version if current else None)
+            return target
+
+        return change(self._open_store(), name, move)
+
+    def rollback(self, name: str, alias: str) -> int:
+        """Undo the alias's last move, which may itself have been a rollback."""
+
+        def move_back(ledger: Ledger) -> int:
+            current = self._alias(name, ledger, alias)
+            if current.previous is None:
+                raise ValueError(
+                    f"The alias {alias!r} of {name!r} has only ever been on version "
+                    f"{current.version}. Promote the version that you want instead."
+                )
+            target = self._resolve(name, ledger, current.previous)
+            ledger.aliases[alias] = Alias(target, current.version)
+            return target
+
+        return change(self._open_store(), name, move_back)
+
+    def unalias(self, name: str, alias: str) -> None:
+        def remove(ledger: Ledger) -> None:
+            self._alias(name, ledger, alias)
+            del ledger.aliases[alias]
+
+        change(self._open_store(), name, remove)
+
+    def _drop(self, name: str, choose: Callable[[Ledger], list[int]]) -> None:
+        # Versions leave the ledger first, so none is ever listed without its content.
+        store = self._open_store()
+        dropped = change(store, name, lambda led: {v: led.versions.pop(v) for v in choose(led)})
+        for version, entry in dropped.items():
+            store.remove(name, version, entry)
+
+    def _resolve(self, name: str, ledger: Ledger, version: int | str) -> int:
+        if not ledger.available:
+            raise FileNotFoundError(self._nothing_stored(name))
+        if version == LATEST:
+            return ledger.available[-1]
+        if isinstance(version, str) and not version.isdecimal():
+            version = self._alias(name, ledger, version).version
+        if int(version) not in ledger.available:
+            raise FileNotFoundError(
+                f"There is no version {version} of {self._open_store().describe(name)}. "
+                f"Choose one of: {_some(ledger.available)}."
+            )
+        return int(version)
+
+    def _alias(self, name: str, ledger: Ledger, alias: str) -> Alias:
+        if alias not in ledger.aliases:
+            raise FileNotFoundError(
+                f"There is no alias {alias!r} of {self._open_store().describe(name)} (aliases: "
+                f"{_some(sorted(ledger.aliases))}; versions: {_some(ledger.available)}). "
+                f"Create it with `great-ai models promote {name} VERSION --alias {alias}`."
+            )
+        return ledger.aliases[alias]
+
+    def _nothing_stored(self, name: str) -> str:
+        store = self._open_store()
+        others = sorted(store.names() - {name})
+        return (
+            f"There is no version of {store.describe(name)} (other names: {_some(others)}). "
+            "Store one with save_model or `great-ai files push`."
+        )
+
+
+def check_keep_last_n(keep_last_n: int | None) -> None:
+    if keep_last_n is not None and (not hasattr(keep_last_n, "__index__") or keep_last_n < 1):
+        raise ValueError(
+            f"keep_last_n is {keep_last_n!r}. Give a whole number from 1, or None to keep all."
+        )
+
+
+def change(store: Store, name: str, edit: Callable[[Ledger], T]) -> T:
+    """Apply `edit` to a ledger exactly once, starting again if another writer came between."""
+    check_name(name)
+    change_id = uuid.uuid4().hex[:16]
+    ledger, token = store.read(name)
+    for attempt in range(1, _MAX_ATTEMPTS + 1):
+        result = edit(ledger)
+        ledger.changes = [*ledger.changes, change_id][-_REMEMBERED_CHANGES:]
+        if store.replace(name, ledger, token):
+            return result
+        # The global generator is seeded alike in every process, and is the user's.
+        time.sleep(random.SystemRandom().uniform(0, min(0.01 * attempt, 0.5)))
+        ledger, token = store.read(name)
+        if change_id in ledger.changes:
+            return result
+    raise StorageError(f"Too many writers are changing {store.describe(name)}. Try again.")
+
+
+def _remove_unless_recorded(store: Store, name: str, entry: Entry) -> None:
+    with suppress(StorageError):
+        ledger, _ = store.read(name)
+        if not entry.is_numbered and entry not in ledger.versions.values():
+            store.remove(name, ledger.next_version, entry)
+
+
+def _some(items: list[int] | list[str], limit: int = 20) -> str:
+    shown = ", ".join(map(str, items[-limit:])) or "none"
+    return f"..., {shown}" if len(items) > limit else shown

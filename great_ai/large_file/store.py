@@ -1,0 +1,56 @@
+"""The primitives that a back end supplies to `Repository`."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from great_ai.large_file.folder import Folder
+from great_ai.large_file.ledger import Entry, Ledger
+
+
+class Store(ABC):
+    """Holds a ledger for each name, and the content of its versions."""
+
+    location: str
+    """Where it is, for people. It holds no secret."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise `StorageError` unless the store can be read."""
+
+    @abstractmethod
+    def names(self) -> set[str]:
+        """Every name that has a ledger or numbered content."""
+
+    @abstractmethod
+    def read(self, name: str) -> tuple[Ledger, str | None]:
+        """The name's ledger with what is available, and a token for `replace`."""
+
+    @abstractmethod
+    def replace(self, name: str, ledger: Ledger, token: str | None) -> bool:
+        """Write the ledger unless it changed since the `read` that gave `token`."""
+
+    @abstractmethod
+    def upload(self, name: str, snapshot: Path, hide_progress: bool) -> Entry:
+        """Store content that no version refers to yet."""
+
+    @abstractmethod
+    def keep(self, name: str, version: int, entry: Entry, snapshot: Path) -> None:
+        """Move the snapshot of a version that was just recorded to where `fetch` looks."""
+
+    @abstractmethod
+    def fetch(self, name: str, version: int, entry: Entry, hide_progress: bool) -> Path:
+        """The version as a file or folder on this machine."""
+
+    @abstractmethod
+    def remove(self, name: str, version: int, entry: Entry) -> None:
+        """Delete content that the ledger no longer refers to."""
+
+    def tidy(self, name: str) -> None:
+        """Free the space that killed processes and old downloads take up."""
+        self.folder.remove_abandoned_scratch()
+
+    def describe(self, name: str) -> str:
+        return f"{name!r} in {self.location}"
