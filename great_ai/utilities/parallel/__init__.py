@@ -1,0 +1,1 @@
+"""The parallel maps: one scheduler above three kinds of workers."""

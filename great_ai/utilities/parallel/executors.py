@@ -1,0 +1,139 @@
+"""Somebody else's workers: a `concurrent.futures.Executor`, or a Dask client."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from queue import SimpleQueue
+from typing import Any, Protocol, runtime_checkable
+from weakref import WeakValueDictionary
+
+from . import shipping
+from .cpus import available_cpus
+from .failures import Failure
+from .messages import UNLOADABLE, Chunk, Options, Reply, decode_reply, encode, pack_function
+from .runner import Runner
+from .workers import WorkerLostError, Workers, drain
+
+# A larger function is sent only when a worker answers that it lacks it.
+_ALWAYS_SENT_BYTES = 2**16
+_TASKS_PER_WORKER = 2
+
+_shared_state_lock = threading.Lock()
+# Tasks that run at once in a process share a runner, and so its `max_in_flight`.
+_runners: WeakValueDictionary[tuple[bytes, Options], Runner] = WeakValueDictionary()
+_loops_by_pid: dict[int, asyncio.AbstractEventLoop] = {}
+
+
+@runtime_checkable
+class DaskClient(Protocol):
+    """The part of `distributed.Client` that a map uses."""
+
+    def get_executor(self, **kwargs: Any) -> Any: ...
+
+    def nthreads(self) -> Any: ...
+
+
+class ExecutorTasks(Workers):
+    """Each "worker" here is a place for one task; the executor decides where that runs."""
+
+    chunk_seconds = 0.2
+    can_queue = False
+
+    def __init__(
+        self,
+        count: int | None,
+        func: Callable[[Any], Any],
+        options: Options,
+        executor: Executor | DaskClient,
+    ) -> None:
+        if isinstance(executor, Executor):
+            self._executor = executor
+            size = getattr(executor, "_max_workers", None)
+        else:
+            self._executor = executor.get_executor(pure=False)
+            size = sum(executor.nthreads().values())
+        super().__init__(count or _TASKS_PER_WORKER * (size or available_cpus()))
+        self._options = options
+        self._parcel = self._usual_parcel = pack_function(func)
+        if len(self._parcel.payload or b"") > _ALWAYS_SENT_BYTES:
+            self._usual_parcel = self._parcel._replace(payload=None)
+        self._tasks: dict[Future[bytes | None], tuple[int, bytes]] = {}
+        self._done: SimpleQueue[Future[bytes | None]] = SimpleQueue()
+
+    def submit(self, chunks: dict[int, Chunk]) -> None:
+        for worker, chunk in chunks.items():
+            self._start(worker, encode(chunk), self._usual_parcel)
+
+    def receive(self, timeout: float) -> Iterator[tuple[int, Reply]]:
+        for future in drain(self._done, timeout):
+            worker, request = self._tasks.pop(future)
+            try:
+                data = future.result()
+            except Exception as error:
+                raise _lost(worker, error) from None
+            if data is None:
+                self._start(worker, request, self._parcel)
+                continue
+            reply = decode_reply(data)
+            self.bytes_per_item = max(len(request), len(data)) / len(reply.values)
+            yield worker, reply
+
+    def close(self, *, finished: bool) -> None:
+        for future in self._tasks:
+            future.cancel()
+
+    def _start(self, worker: int, request: bytes, parcel: shipping.Parcel) -> None:
+        # The random bytes keep an executor that merges equal calls from doing so.
+        task = shipping.dumps((parcel, self._options, request, os.urandom(16)))
+        try:
+            future = self._executor.submit(run_chunk, task)
+        except Exception as error:
+            raise _lost(worker, error) from None
+        self._tasks[future] = worker, request
+        future.add_done_callback(self._done.put)
+
+
+def _lost(worker: int, error: Exception) -> WorkerLostError:
+    explanation = (
+        "The executor could not run the chunk that begins with this item. Check that it is "
+        "running, that its workers have great-ai installed, and that no item crashes them."
+    )
+    return WorkerLostError(worker, Failure(error, explanation))
+
+
+def run_chunk(task: bytes) -> bytes | None:
+    """Answer a chunk in an executor's worker, or return `None` to ask for the function."""
+    try:
+        parcel, options, request, _ = shipping.loads(task)
+        func = shipping.unpack(parcel)
+        if func is None:
+            return None
+        chunk: Chunk = shipping.loads(request)
+    except Exception as error:
+        return shipping.dumps(Failure(error, UNLOADABLE))
+
+    replies: SimpleQueue[Reply] = SimpleQueue()
+    with _shared_state_lock:
+        runner = _runners.setdefault((parcel.key, options), Runner(func, options, _event_loop))
+    runner.run(chunk, replies.put)
+    return encode(_gather(replies, len(chunk.values)))
+
+
+def _gather(replies: SimpleQueue[Reply], count: int) -> Reply:
+    results: dict[int, Any] = {}
+    while True:
+        reply = replies.get()
+        results.update(zip(reply.indices, reply.values, strict=True))
+        if len(results) + len(reply.given_back) == count:
+            return reply._replace(indices=list(results), values=list(results.values()))
+
+
+def _event_loop() -> asyncio.AbstractEventLoop:
+    """This process's loop, which outlives tasks, as a client that a function keeps needs it to."""
+    with _shared_state_lock:
+        if os.getpid() not in _loops_by_pid:
+            loop = _loops_by_pid[os.getpid()] = asyncio.new_event_loop()
+            threading.Thread(target=loop.run_forever, name="great-ai-loop", daemon=True).start()
+        return _loops_by_pid[os.getpid()]

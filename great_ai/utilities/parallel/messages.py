@@ -1,0 +1,79 @@
+"""What the scheduler and a worker say to each other."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from . import shipping
+from .failures import Failure
+
+UNPICKLABLE = (
+    "Only what can be pickled crosses between processes. Create connections, generators and open "
+    "files inside the function, or use threaded_parallel_map."
+)
+UNLOADABLE = (
+    "The function, an item or a result could not be unpickled. Each module that it uses must be "
+    "importable on both sides."
+)
+
+
+class Options(NamedTuple):
+    """How a worker runs the function."""
+
+    is_async: bool
+    max_in_flight: int
+    seed: int | None
+
+
+class Chunk(NamedTuple):
+    """Items for one worker. Past `patience` seconds, it gives back those it has not begun."""
+
+    indices: Sequence[int]
+    values: list[Any]
+    patience: float
+
+
+class Reply(NamedTuple):
+    """Results, a `Failure` for each item that failed, and the items that are given back."""
+
+    indices: Sequence[int]
+    values: list[Any]
+    seconds: float = 0
+    is_async: bool = False
+    given_back: Sequence[tuple[int, Any]] = ()
+
+
+Send = Callable[[Reply], None]
+
+
+def encode(message: Chunk | Reply) -> bytes:
+    """Pickle a message. A value that cannot be pickled fails alone."""
+    try:
+        return shipping.dumps(message)
+    except Exception:
+        return shipping.dumps(message._replace(values=[*map(_or_failure, message.values)]))
+
+
+def decode_reply(data: bytes) -> Reply:
+    """Unpickle a worker's answer, raising `WorkerException` if the map cannot go on."""
+    try:
+        reply: Reply | Failure = shipping.loads(data)
+    except Exception as error:
+        reply = Failure(error, UNLOADABLE)
+    if isinstance(reply, Failure):
+        raise reply.to_exception(None)
+    return reply
+
+
+def pack_function(func: Callable[[Any], Any]) -> shipping.Parcel:
+    try:
+        return shipping.pack(func)
+    except Exception as error:
+        raise Failure(error, UNPICKLABLE).to_exception(None) from error
+
+
+def _or_failure(value: object) -> object:
+    try:
+        shipping.dumps(value)
+    except Exception as error:
+        return Failure(error, UNPICKLABLE)
+    return value

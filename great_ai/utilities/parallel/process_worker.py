@@ -1,0 +1,64 @@
+"""The main function of a worker process. Whatever it imports delays every map."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any
+
+from multiprocess import connection
+
+from . import shipping
+from .failures import Failure
+from .messages import UNLOADABLE, Chunk, Reply, encode
+from .runner import Runner
+
+
+def main(handle: int) -> None:
+    if sys.platform == "win32":
+        pipe = connection.PipeConnection(handle)
+    else:
+        os.set_inheritable(handle, False)
+        pipe = connection.Connection(handle)
+    inbox: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(pipe, inbox), daemon=True).start()
+    sending = threading.Lock()
+
+    def send(message: Reply | Failure) -> None:
+        data = encode(message) if isinstance(message, Reply) else shipping.dumps(message)
+        with sending, suppress(OSError):  # `_listen` deals with a caller that is gone
+            pipe.send_bytes(data)
+
+    def reply(message: Reply) -> None:
+        with suppress(Exception):  # the worker may be killed after this reply
+            sys.stdout.flush()
+        send(message)
+
+    def chunks() -> Iterator[Chunk]:
+        try:
+            yield from map(shipping.loads, iter(inbox.get, b""))
+        except Exception as error:
+            send(Failure(error, UNLOADABLE))
+
+    sys.argv, parcel, options = shipping.loads(inbox.get())
+    try:
+        func = shipping.unpack(parcel)
+    except Exception as error:
+        send(Failure(error, UNLOADABLE))
+        return
+    del parcel
+    assert func is not None
+    Runner(func, options).serve(chunks(), reply)
+
+
+def _listen(pipe: Any, inbox: SimpleQueue[bytes]) -> None:
+    """Always read, so the caller never blocks on a busy worker; and never outlive the caller."""
+    with suppress(EOFError, OSError):
+        while True:
+            inbox.put(pipe.recv_bytes())
+    if sys.platform != "win32":
+        os.killpg(os.getpid(), signal.SIGKILL)
+    os._exit(1)

@@ -1,0 +1,145 @@
+"""Worker processes on this machine.
+
+They talk over `multiprocess`'s pipes but are launched here, because its `spawn` runs `__main__`
+again, takes no environment, and leaves a resource tracker behind.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from multiprocess.connection import Pipe, wait
+
+from . import shipping
+from .cpus import available_cpus
+from .failures import Failure
+from .messages import Chunk, Options, Reply, decode_reply, encode, pack_function
+from .workers import WorkerLostError, Workers
+
+_EXIT_GRACE_SECONDS = 5
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+)
+_BOOTSTRAP = (
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    f"from {__package__}.process_worker import main; main(int(sys.argv[1]))"
+)
+
+
+class Processes(Workers):
+    def __init__(self, count: int, func: Callable[[Any], Any], options: Options) -> None:
+        if shipping.is_unpacking():
+            raise RuntimeError(
+                "Importing the function's module starts a parallel map, so each worker would "
+                "start more workers. Move that call into a function, or into the main script."
+            )
+        super().__init__(count)
+        self._greeting = shipping.dumps((sys.argv, pack_function(func), options))
+        self._children: dict[int, _Child] = {}
+        self._bytes_per_input = 0.0
+
+    def submit(self, chunks: dict[int, Chunk]) -> None:
+        new = [worker for worker in chunks if worker not in self._children]
+        for worker in new:
+            self._children[worker] = _Child(threads=max(1, available_cpus() // self.count))
+        for worker, chunk in chunks.items():
+            if worker in new:
+                self._children[worker].send(self._greeting)
+            data = encode(chunk)
+            self._bytes_per_input = len(data) / len(chunk.values)
+            self._children[worker].send(data)
+
+    def receive(self, timeout: float) -> Iterator[tuple[int, Reply]]:
+        ready = wait([child.pipe for child in self._children.values()], timeout)
+        for worker, child in self._children.items():
+            if child.pipe in ready:
+                try:
+                    data = child.pipe.recv_bytes()
+                except (EOFError, OSError):
+                    raise WorkerLostError(worker, child.cause_of_death()) from None
+                reply = decode_reply(data)
+                bytes_per_result = len(data) / max(len(reply.values), 1)
+                self.bytes_per_item = max(self._bytes_per_input, bytes_per_result)
+                yield worker, reply
+            # A process that the worker forked can keep the pipe open after the worker's death.
+            elif child.process.poll() is not None and not child.pipe.poll():
+                raise WorkerLostError(worker, child.cause_of_death())
+
+    def close(self, *, finished: bool) -> None:
+        try:
+            if finished:
+                for child in self._children.values():
+                    child.send(b"")
+                deadline = monotonic() + _EXIT_GRACE_SECONDS
+                for child in self._children.values():
+                    child.await_exit(max(0, deadline - monotonic()))
+        finally:
+            for child in self._children.values():
+                child.kill()
+            for child in self._children.values():
+                child.process.wait()
+
+
+class _Child:
+    def __init__(self, threads: int) -> None:
+        self.pipe, far_end = Pipe()
+        limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or str(threads)
+        # Last comes the folder of this package, in case it was found through a relative entry.
+        paths = [*map(str, sys.path), str(Path(__file__).parents[3])]
+        with far_end:
+            self.process = subprocess.Popen(
+                [sys.executable, "-c", _BOOTSTRAP, str(far_end.fileno()), *paths],
+                stdin=subprocess.DEVNULL,
+                env=dict.fromkeys(_THREAD_LIMITS, limit) | dict(os.environ),
+                **_launch_options(far_end.fileno()),
+            )
+
+    def send(self, data: bytes) -> None:
+        with suppress(OSError):  # `receive` reports the death, after any last words
+            self.pipe.send_bytes(data)
+
+    def await_exit(self, timeout: float) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(timeout)
+
+    def cause_of_death(self) -> Failure:
+        self.await_exit(1)
+        code = self.process.returncode or 0
+        how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit code {code}"
+        return Failure(
+            ChildProcessError(f"its worker died with {how}"),
+            "This item or a later one crashed the interpreter, exited, or used up the memory. "
+            "If it was memory, lower concurrency=.",
+        )
+
+    def kill(self) -> None:
+        """End the worker and whatever it has started."""
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.kill()
+        self.pipe.close()
+
+
+def _launch_options(handle: int) -> dict[str, Any]:
+    """Pass the pipe on, and give the worker a group of its own: Ctrl-C is for the caller."""
+    if sys.platform == "win32":
+        os.set_handle_inheritable(handle, True)
+        return {
+            "startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]}),
+            "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP,
+        }
+    return {"pass_fds": [handle], "start_new_session": True}

@@ -1,0 +1,103 @@
+"""Runs chunks of items, in a worker of any kind."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterator
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from great_ai.seeding import set_seed
+
+from .failures import Failure
+from .messages import Chunk, Options, Reply, Send
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+    from .overlap import Overlap
+
+SEED_NEEDS_SYNC = (
+    "seed= needs a sync function, as async items overlap and share the generators. "
+    "Put a seed in each item, and make a generator from it in the function."
+)
+
+# Generators belong to the process, and an executor's worker may have several threads.
+_seeded_call_lock = threading.RLock()
+
+
+class Runner:
+    """Calls a function on items; one by one, or overlapping once it is known to be async.
+
+    `get_loop` may supply an event loop that is already running. Otherwise `serve` runs one.
+    """
+
+    def __init__(
+        self,
+        func: Callable[[Any], Any],
+        options: Options,
+        get_loop: Callable[[], "AbstractEventLoop | None"] = lambda: None,
+    ) -> None:
+        self._get_loop = get_loop
+        self.overlap: Overlap | None = None
+        self.stopped = False
+        self._func = func
+        self._options = options
+        self._lock = threading.Lock()
+
+    def serve(self, chunks: Iterator[Chunk], send: Send) -> None:
+        """Answer chunks until they end. The function runs on this thread, even if it is async."""
+        for chunk in chunks:
+            self.run(chunk, send)
+            if self.overlap:
+                self.overlap.serve(chunks, send)
+                return
+
+    def run(self, chunk: Chunk, send: Send) -> None:
+        """Answer a sync chunk now. An async one is answered while `overlap`'s loop runs."""
+        if self.overlap or self._options.is_async:
+            self._start_overlapping().add(zip(chunk.indices, chunk.values, strict=True), send)
+            return
+
+        func, seed = self._func, self._options.seed
+        pending = zip(chunk.indices, chunk.values, strict=True)
+        results = []
+        started = perf_counter()
+        deadline = started + chunk.patience
+        for index, item in pending:
+            try:
+                if type(item) is Failure:
+                    result = item
+                elif seed is None:
+                    result = func(item)
+                else:
+                    result = self._call_seeded(item, seed, index)
+            except BaseException as error:
+                result = Failure(error)
+            if hasattr(type(result), "__await__"):  # as from `lambda url: fetch(url, retries=2)`
+                self._start_overlapping().add(pending, send, called=(index, result))
+                break
+            results.append(result)
+            if self.stopped or perf_counter() > deadline:
+                break
+        seconds = perf_counter() - started
+        is_async = self.overlap is not None
+        send(Reply(chunk.indices[: len(results)], results, seconds, is_async, list(pending)))
+
+    def _call_seeded(self, item: object, seed: int, index: int) -> Any:
+        # Hashed, so that neighbouring seeds do not give the same numbers shifted by one item.
+        digest = hashlib.blake2b(f"{seed}:{index}".encode(), digest_size=4).digest()
+        with _seeded_call_lock:
+            set_seed(int.from_bytes(digest))
+            result = self._func(item)
+        if hasattr(type(result), "__await__"):
+            getattr(result, "close", lambda: None)()
+            raise ValueError(SEED_NEEDS_SYNC)
+        return result
+
+    def _start_overlapping(self) -> "Overlap":
+        from .overlap import Overlap  # asyncio would add half to a sync worker's start-up time
+
+        with self._lock:
+            if self.overlap is None:
+                self.overlap = Overlap(self._func, self._options.max_in_flight, self._get_loop())
+            return self.overlap

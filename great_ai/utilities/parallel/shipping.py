@@ -1,0 +1,128 @@
+"""How a function, its items and its results cross between processes.
+
+The function is pickled once, by dill, and unpickled once in each worker. dill is given
+cloudpickle's recipes for functions, classes and modules: with its own, a script's enum does not
+travel, its helpers stop sharing their globals, and its dataclass comes back as another class.
+"""
+
+import hashlib
+import io
+import os
+import pickle
+import sys
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple
+from weakref import WeakSet
+
+import cloudpickle
+import dill
+
+from great_ai.seeding import set_seed
+
+loads = pickle.loads
+
+_FUNCTIONS_KEPT = 8
+_PROCESS_MARK = os.urandom(8)
+
+_functions: OrderedDict[bytes, Callable[[Any], Any]] = OrderedDict()
+_functions_lock = threading.RLock()
+_loading = threading.local()
+_classes_defined_here: WeakSet[type] = WeakSet()
+_classes_received: WeakSet[type] = WeakSet()
+
+
+class Parcel(NamedTuple):
+    """A pickled function. Without its `payload`, it names one that a worker may already have."""
+
+    key: bytes
+    payload: bytes | None
+    sender: tuple[int, bytes]
+
+
+def pack(func: Callable[[Any], Any]) -> Parcel:
+    payload = _dump(_DillPickler, func)
+    return Parcel(hashlib.sha256(payload).digest(), payload, (os.getpid(), _PROCESS_MARK))
+
+
+def unpack(parcel: Parcel) -> Callable[[Any], Any] | None:
+    """Return this process's one copy of the function, or `None` if the payload is needed."""
+    with _functions_lock:
+        if parcel.key not in _functions:
+            if parcel.payload is None:
+                return None
+            _loading.active = True
+            try:
+                _functions[parcel.key] = loads(parcel.payload)
+            finally:
+                _loading.active = False
+            if parcel.sender != (os.getpid(), _PROCESS_MARK):
+                # Importing the function's module may have given every worker the same seed.
+                set_seed(int.from_bytes(os.urandom(4)))
+            if len(_functions) > _FUNCTIONS_KEPT:
+                _functions.popitem(last=False)
+        _functions.move_to_end(parcel.key)
+        return _functions[parcel.key]
+
+
+def is_unpacking() -> bool:
+    return getattr(_loading, "active", False)
+
+
+def dumps(value: object) -> bytes:
+    """Pickle items or results: at the speed of C where that works, else by dill."""
+    try:
+        return _dump(_FastPickler, value)
+    except Exception:
+        return _dump(_DillPickler, value)
+
+
+def _dump(pickler: Callable[..., Any], value: object) -> bytes:
+    file = io.BytesIO()
+    pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
+    return file.getvalue()
+
+
+class _FastPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, obj: Any) -> Any:
+        # `from random import random` binds the global generator. A copy of it would draw the
+        # same numbers in every worker, and be out of `seed=`'s reach.
+        if type(obj).__name__ in ("Random", "RandomState"):
+            for name in ("random", "numpy.random"):
+                if name in sys.modules and obj is _global_generator(name):
+                    return _global_generator, (name,)
+
+        recipe = super().reducer_override(obj)
+        if isinstance(obj, type) and recipe is not NotImplemented and len(recipe) == 6:
+            if obj not in _classes_received:
+                _classes_defined_here.add(obj)
+            return (*recipe[:5], partial(_fill_class, recipe[5]))
+        return recipe
+
+
+class _DillPickler(dill.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, protocol: int) -> None:
+        super().__init__(file, protocol)
+        self._recipes = _FastPickler(io.BytesIO(), protocol)
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, io.BufferedWriter | io.BufferedRandom | io.FileIO) and obj.writable():
+            # dill would open it again in the worker, which empties it.
+            raise pickle.PicklingError("Cannot pickle a file that is open for writing")
+        if reduce := self._recipes.dispatch_table.get(type(obj)):
+            return reduce(obj)
+        return self._recipes.reducer_override(obj)
+
+
+def _global_generator(module_name: str) -> object:
+    return import_module(module_name).random.__self__
+
+
+def _fill_class(fill: Callable[[type, object], object], cls: type, state: object) -> None:
+    """Complete a class that came by value, unless it has come home: that one is the original."""
+    if cls not in _classes_defined_here:
+        _classes_received.add(cls)
+        fill(cls, state)
