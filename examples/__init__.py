@@ -1,0 +1,1 @@
+"""Programs that use GreatAI through its public names only."""

@@ -1,0 +1,1 @@
+"""Name the field of a paper from its title, and learn from feedback."""

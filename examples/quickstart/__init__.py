@@ -1,0 +1,1 @@
+"""The smallest whole service: name an iris from four measurements."""
