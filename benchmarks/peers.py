@@ -16,7 +16,7 @@ from benchmarks import WORK
 
 OLD_GREAT_AI = "great-ai-0.1.11"
 
-# The servers load a model that is trained here, and get the same HTTP parser and event loop as ours.
+# The servers load a model that is trained here, and get the HTTP parser and event loop that we use.
 _SAME_AS_OURS = [f"{name}=={version(name)}" for name in ("scikit-learn", "httptools")] + ["uvloop"]
 
 REQUIREMENTS = {

@@ -1,0 +1,1 @@
+"""The services under test. Each peer reads its workload's name from the environment."""

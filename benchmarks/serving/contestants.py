@@ -1,0 +1,133 @@
+"""How to start each server, and how it spells a request and an answer."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from benchmarks.peers import peer_python
+from benchmarks.serving.servers import (
+    Server,
+    clean_environment,
+    free_port,
+    launch,
+    serve_great_ai,
+    serve_mongodb,
+)
+from benchmarks.serving.workloads import Workload
+
+OURS = "great-ai"
+APPS = "benchmarks.serving.apps"
+
+
+class Contestant:
+    """A server that takes `{parameter: text}` and answers with the bare output."""
+
+    label: str
+    path = "/predict"
+
+    def __init__(self, name: str, workload: Workload) -> None:
+        self.name = name
+        self.workload = workload
+
+    def body(self, text: str) -> object:
+        return {self.workload.parameter: text}
+
+    def output(self, answer: Any) -> object:
+        return answer
+
+    def arguments(self, port: int) -> list[str]:
+        """What follows `python -m` to start a peer."""
+        return [f"{APPS}.with_{self.name}", str(port)]
+
+    def serve(self, folder: Path) -> AbstractContextManager[Server]:
+        """Start the server, which may not be listening yet."""
+        port = free_port()
+        environment = {
+            "BENCHMARK_WORKLOAD": self.workload.name,
+            "BENCHMARK_MODEL": str(self.workload.model_file or ""),
+            "BENTOML_HOME": str(folder),
+            "BENTOML_DO_NOT_TRACK": "True",
+            "DO_NOT_TRACK": "1",
+        }
+        command = [str(peer_python(self.name)), "-m", *self.arguments(port)]
+        return launch(command, port, folder, environment)
+
+
+class GreatAI(Contestant):
+    label = "GreatAI"
+
+    def output(self, answer: Any) -> object:
+        return answer["output"]
+
+    @contextmanager
+    def serve(self, folder: Path) -> Iterator[Server]:
+        folder.mkdir(parents=True)
+        if self.workload.model_file:
+            save = "import great_ai, sys; great_ai.save_model(sys.argv[1], 'paper-field')"
+            command = [sys.executable, "-c", save, str(self.workload.model_file)]
+            subprocess.run(command, cwd=folder, env=clean_environment(), check=True)
+        with ExitStack() as running:
+            if self.workload.name == "mongodb":
+                mongodb = running.enter_context(serve_mongodb(folder / "mongodb"))
+                (folder / "mongo.ini").write_text(
+                    f"mongo_connection_string = mongodb://127.0.0.1:{mongodb.port}\n"
+                    "mongo_database = benchmark\n"
+                )
+            yield running.enter_context(serve_great_ai(self.workload.our_app, folder))
+
+
+class FastAPI(Contestant):
+    label = "FastAPI"
+
+    def arguments(self, port: int) -> list[str]:
+        fastest = ["--loop=uvloop", "--http=httptools", "--no-access-log", "--no-proxy-headers"]
+        return [
+            "uvicorn",
+            f"{APPS}.with_fastapi:app",
+            "--host=127.0.0.1",
+            f"--port={port}",
+            *fastest,
+        ]
+
+
+class BentoML(Contestant):
+    label = "BentoML"
+
+    def body(self, text: str) -> object:
+        return {"title": [text]} if self.workload.model_file else super().body(text)
+
+    def output(self, answer: Any) -> object:
+        return answer[0] if self.workload.model_file else answer
+
+    def arguments(self, port: int) -> list[str]:
+        service = f"{APPS}.with_bentoml:{'Classifier' if self.workload.model_file else 'Greeter'}"
+        return ["bentoml", "serve", service, "--host=127.0.0.1", f"--port={port}"]
+
+
+class LitServe(Contestant):
+    label = "LitServe"
+
+
+class MLServer(Contestant):
+    label = "MLServer"
+    path = "/v2/models/model/infer"
+
+    def body(self, text: str) -> object:
+        return {"inputs": [{"name": "text", "shape": [1], "datatype": "BYTES", "data": [text]}]}
+
+    def output(self, answer: Any) -> object:
+        text = answer["outputs"][0]["data"][0]
+        return json.loads(text) if self.workload.model_file else text
+
+
+CONTESTANTS: dict[str, type[Contestant]] = {
+    OURS: GreatAI,
+    "fastapi": FastAPI,
+    "bentoml": BentoML,
+    "litserve": LitServe,
+    "mlserver": MLServer,
+}
