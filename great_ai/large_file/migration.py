@@ -42,7 +42,11 @@ def _migrate(name: str, source: LocalStore, target: LocalStore, is_repeat: bool)
     missing = [v for v in theirs.available if v >= first and v not in ours.available]
 
     def merge(ledger: Ledger) -> None:
-        ledger.versions |= {version: theirs.versions[version] for version in missing}
+        # A version with no id may be one that an interrupted migration copied and did not record.
+        unrecorded = [
+            v for v in theirs.available if v in ours.available and not ours.versions[v].id
+        ]
+        ledger.versions |= {version: theirs.versions[version] for version in missing + unrecorded}
         if not is_repeat:
             ledger.aliases = theirs.aliases | ledger.aliases
             ledger.next_version = max(ledger.next_version, theirs.next_version)

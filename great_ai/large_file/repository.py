@@ -225,7 +225,7 @@ class Repository:
         others = sorted(store.names() - {name})
         return (
             f"There is no version of {store.describe(name)} (other names: {_some(others)}). "
-            "Store one with save_model or `great-ai files push`."
+            f"{store.remedy}"
         )
 
 
@@ -256,9 +256,11 @@ def change(store: Store, name: str, edit: Callable[[Ledger], T]) -> T:
 
 def _remove_unless_recorded(store: Store, name: str, entry: Entry) -> None:
     with suppress(StorageError):
-        ledger, _ = store.read(name)
-        if not entry.is_numbered and entry not in ledger.versions.values():
-            store.remove(name, ledger.next_version, entry)
+        # Asked by a change, because that also defeats a write of ours that is still on its way.
+        if not entry.is_numbered and change(
+            store, name, lambda led: entry not in led.versions.values()
+        ):
+            store.remove(name, -1, entry)
 
 
 def _some(items: list[int] | list[str], limit: int = 20) -> str:

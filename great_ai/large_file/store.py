@@ -13,6 +13,9 @@ class Store(ABC):
     location: str
     """Where it is, for people. It holds no secret."""
 
+    remedy = "Store one with save_model or `great-ai files push`."
+    """What to do when a name has no version."""
+
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
 

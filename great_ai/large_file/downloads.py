@@ -1,0 +1,126 @@
+"""The cache of what came from servers: `<server>/<name>/<version>-<id>/<name>-<version>`."""
+
+import hashlib
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from great_ai.large_file.folder import Folder, children, read_if_present
+from great_ai.large_file.ledger import Entry, Ledger
+from great_ai.large_file.snapshots import size_of
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_SIZE = re.compile(r"(\d+(?:\.\d*)?|\.\d+)(?:([kmgtp])i?)?b?")
+_LEDGER = "ledger.json"
+
+
+def parse_size(size: str | int | None) -> int | None:
+    if size is None:
+        return None
+    match = _SIZE.fullmatch("".join(str(size).lower().split()))
+    if match is None:
+        raise ValueError(f"max_cache_size is {size!r}. Give a size such as '30GB', or None.")
+    return int(float(match[1]) * (1 << 10 * " kmgtp".index(match[2] or " ")))
+
+
+class Downloads:
+    """All servers' downloads under one size limit."""
+
+    def __init__(self, folder: Folder, kind: str, limit: int | None) -> None:
+        self.folder = folder
+        self._root = folder.private / "downloads"
+        self._kind = kind
+        self._limit = limit
+
+    def shelf(self, location: str) -> "Shelf":
+        digest = hashlib.sha256(location.encode()).hexdigest()[:16]
+        return Shelf(self.folder, self._root / f"{self._kind}-{digest}")
+
+    def shelves(self) -> list["Shelf"]:
+        """One for each server of this kind that was ever used."""
+        return [Shelf(self.folder, path) for path in self._root.glob(f"{self._kind}-*")]
+
+    def evict(self, spare: Path | None = None) -> None:
+        """Delete the least recently used downloads until the rest fit the limit."""
+        if self._limit is None:
+            return
+        slots = []
+        for slot in self._root.glob("*/*/*-*"):
+            with suppress(FileNotFoundError):  # evicted by another process
+                slots.append((slot.stat().st_mtime_ns, size_of(slot), slot))
+        excess = sum(size for _, size, _ in slots) - self._limit
+        for _, size, slot in sorted(slots):
+            if excess > 0 and not (spare and spare.parent == slot):
+                with suppress(TimeoutError), _lock(self.folder, slot).acquire(timeout=0):
+                    self.folder.discard(slot)
+                    excess -= size
+
+
+class Shelf:
+    """One server's downloads, with its ledgers as last seen."""
+
+    def __init__(self, folder: Folder, root: Path) -> None:
+        self._folder = folder
+        self._root = root
+
+    def names(self) -> set[str]:
+        return set(children(self._root))
+
+    def path(self, name: str, version: int, entry: Entry) -> Path:
+        return self._root / name / f"{version}-{entry.id}" / f"{name}-{version}"
+
+    def lock(self, path: Path) -> "BaseFileLock":
+        """Held while `path` is downloaded: others wait for it, and do not evict it."""
+        return _lock(self._folder, path.parent)
+
+    def holds(self, path: Path, entry: Entry) -> bool:
+        try:
+            size = path.stat().st_size
+        except FileNotFoundError:
+            return False
+        # A power cut can leave a new file short.
+        return entry.packing != "file" or size == entry.size
+
+    def mark_used(self, path: Path) -> None:
+        with suppress(OSError):  # the cache may be a read-only part of an image
+            os.utime(path.parent, ns=(time.time_ns(),) * 2)
+
+    def add(self, path: Path, content: Path) -> None:
+        """Move `content`, which lies in scratch space, to `path`."""
+        self.remove(path)
+        path.parent.parent.mkdir(parents=True, exist_ok=True)
+        with self._folder.scratch() as scratch:
+            (scratch / "slot").mkdir()
+            content.rename(scratch / "slot" / path.name)
+            (scratch / "slot").rename(path.parent)
+        self.mark_used(path)
+
+    def remove(self, path: Path) -> None:
+        if path.parent.exists():
+            self._folder.discard(path.parent)
+
+    def remember(self, name: str, ledger: Ledger) -> None:
+        """Keep the ledger of a name that has downloads, for `cache_only_mode`."""
+        path = self._root / name / _LEDGER
+        with suppress(OSError):
+            if path.parent.exists() and read_if_present(path) != (text := ledger.to_json()):
+                self._folder.write(path, text)
+
+    def recall(self, name: str) -> Ledger:
+        path = self._root / name / _LEDGER
+        ledger = Ledger.from_json(read_if_present(path), f"{name!r} at {path}")
+        ledger.available = sorted(
+            version
+            for version, entry in ledger.versions.items()
+            if self.holds(self.path(name, version, entry), entry)
+        )
+        return ledger
+
+
+def _lock(folder: Folder, slot: Path) -> "BaseFileLock":
+    return folder.lock(f"+{slot.name}")

@@ -1,0 +1,174 @@
+"""A store on a server: checked transfers and the download cache, over a few primitives."""
+
+import hashlib
+import io
+import logging
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import IO
+
+from great_ai.errors import StorageError
+from great_ai.large_file.archives import BlockReader, blocks, packed_size, unpack
+from great_ai.large_file.downloads import Downloads
+from great_ai.large_file.ledger import Entry, Ledger
+from great_ai.large_file.snapshots import progress
+from great_ai.large_file.store import Store
+
+logger = logging.getLogger("great_ai")
+
+_ABANDONED_AFTER = timedelta(days=1)
+
+
+class Server(ABC):
+    """What S3 and MongoDB each supply. Every failure is a `StorageError`."""
+
+    location: str
+
+    @abstractmethod
+    def check(self) -> None: ...
+
+    @abstractmethod
+    def names(self) -> set[str]: ...
+
+    @abstractmethod
+    def old_versions(self, name: str) -> dict[int, Entry]:
+        """The archives that 0.1.11 stored."""
+
+    @abstractmethod
+    def read_ledger(self, name: str) -> tuple[str | bytes | None, str | None]:
+        """The text and a token that changes with it; both `None` for a new name."""
+
+    @abstractmethod
+    def write_ledger(self, name: str, text: str, token: str | None) -> bool:
+        """Whether the text is known to have replaced the one that `token` stands for."""
+
+    @abstractmethod
+    def put(self, name: str, content_id: str, content: IO[bytes], size: int) -> None:
+        """Store all of the content, or nothing."""
+
+    @abstractmethod
+    def get(self, name: str, version: int, entry: Entry, write: Callable[[bytes], int]) -> None:
+        """Hand the content to `write`, in order."""
+
+    @abstractmethod
+    def remove(self, name: str, version: int, entry: Entry) -> None: ...
+
+    @abstractmethod
+    def abort_uploads(self, name: str, before: datetime) -> None:
+        """Delete the parts that killed processes left."""
+
+
+def old_entry(identity: object, size: int) -> Entry:
+    """An archive of 0.1.11's. It reused numbers, so `identity` must change with the content."""
+    return Entry(hashlib.sha256(str(identity).encode()).hexdigest()[:32], "tar.gz", size)
+
+
+class RemoteStore(Store):
+    def __init__(self, server: Server, downloads: Downloads) -> None:
+        super().__init__(downloads.folder)
+        self.location = server.location
+        self._server = server
+        self._downloads = downloads
+        self._shelf = downloads.shelf(server.location)
+
+    def check(self) -> None:
+        self._server.check()
+
+    def names(self) -> set[str]:
+        return self._server.names()
+
+    def read(self, name: str) -> tuple[Ledger, str | None]:
+        old_versions = self._server.old_versions(name)
+        text, token = self._server.read_ledger(name)
+        ledger = Ledger.from_json(text, self.describe(name))
+        ledger.observe(old_versions)
+        self._shelf.remember(name, ledger)
+        return ledger, token
+
+    def replace(self, name: str, ledger: Ledger, token: str | None) -> bool:
+        is_written = self._server.write_ledger(name, ledger.to_json(), token)
+        if is_written:
+            self._shelf.remember(name, ledger)
+        return is_written
+
+    def upload(self, name: str, snapshot: Path, hide_progress: bool) -> Entry:
+        content_id, digest, size = uuid.uuid4().hex, hashlib.sha256(), packed_size(snapshot)
+
+        def measured(advance: Callable[[int], object]) -> Iterator[bytes]:
+            for block in blocks(snapshot):
+                digest.update(block)
+                advance(len(block))
+                yield block
+
+        with progress(f"Uploading {name}", size, hide_progress) as advance:
+            content = io.BufferedReader(BlockReader(measured(advance)))
+            self._server.put(name, content_id, content, size)
+        return Entry(content_id, "file" if snapshot.is_file() else "tar", size, digest.hexdigest())
+
+    def keep(self, name: str, version: int, entry: Entry, snapshot: Path) -> None:
+        path = self._shelf.path(name, version, entry)
+        try:
+            with self._shelf.lock(path):
+                if not self._shelf.holds(path, entry):
+                    self._shelf.add(path, snapshot)
+            self.read(name)
+        except (StorageError, OSError) as error:
+            logger.warning("Stored %s:%d, but could not cache it: %s", name, version, error)
+
+    def fetch(self, name: str, version: int, entry: Entry, hide_progress: bool) -> Path:
+        path = self._shelf.path(name, version, entry)
+        if not self._shelf.holds(path, entry):
+            self.folder.remove_abandoned_scratch()
+            with self._shelf.lock(path), self.folder.scratch() as scratch:
+                if not self._shelf.holds(path, entry):
+                    content = self._download(name, version, entry, scratch, hide_progress)
+                    self._shelf.add(path, content)
+                self._downloads.evict(spare=path)
+                self.read(name)
+        self._shelf.mark_used(path)
+        return path
+
+    def remove(self, name: str, version: int, entry: Entry) -> None:
+        self._server.remove(name, version, entry)
+        self._shelf.remove(self._shelf.path(name, version, entry))
+
+    def tidy(self, name: str) -> None:
+        super().tidy(name)
+        self._downloads.evict()
+        self._server.abort_uploads(name, datetime.now(UTC) - _ABANDONED_AFTER)
+
+    def _download(
+        self, name: str, version: int, entry: Entry, scratch: Path, hide_progress: bool
+    ) -> Path:
+        received, digest = scratch / "received", hashlib.sha256()
+        description = f"Version {version} of {self.describe(name)}"
+        with (
+            received.open("wb") as file,
+            progress(f"Downloading {name}:{version}", entry.size, hide_progress) as advance,
+        ):
+
+            def write(block: bytes) -> int:
+                digest.update(block)
+                advance(len(block))
+                return file.write(block)
+
+            self._server.get(name, version, entry, write)
+        if entry.packing != "tar.gz" and digest.hexdigest() != entry.sha256:
+            raise StorageError(
+                f"{description} is damaged: what arrived does not match its SHA-256 checksum. "
+                "Try again; if it fails again, use another version or push it again."
+            )
+        if entry.packing == "file":
+            return received
+
+        unpacked = scratch / "unpacked"
+        unpack(received, unpacked, is_gzipped=entry.packing == "tar.gz", description=description)
+        content = unpacked / f"{name}-{version}" if entry.packing == "tar.gz" else unpacked
+        if not content.exists():
+            raise StorageError(
+                f"{description} is an archive with no {content.name} in it. Use another version."
+            )
+        return content

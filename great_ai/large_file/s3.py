@@ -1,0 +1,122 @@
+"""S3's primitives."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from types import SimpleNamespace
+from typing import IO, Any
+
+from botocore.exceptions import ClientError
+
+from great_ai.large_file.ledger import Entry
+from great_ai.large_file.names import is_name, split_version
+from great_ai.large_file.remote import Server, old_entry
+from great_ai.large_file.s3_connection import PREFIX, connect, describe, explained, status_of
+
+_LEDGERS = f"{PREFIX}ledgers/"
+_CONTENT = f"{PREFIX}content/"
+_PART_SIZE = 8 << 20
+_MAX_PARTS = 10_000
+_SETTLING_SECONDS = 0.5
+
+
+class S3Server(Server):
+    def __init__(self, credentials: dict[str, str]) -> None:
+        self.location = describe(credentials)
+        self._credentials = credentials
+        self._bucket = credentials["large_files_bucket_name"]
+
+    @property
+    def _client(self) -> Any:
+        return connect(self._credentials).prompt
+
+    def check(self) -> None:
+        with explained(self.location):
+            self._client.list_objects_v2(Bucket=self._bucket, Prefix=_LEDGERS, MaxKeys=1)
+
+    def names(self) -> set[str]:
+        ledgers = (item["Key"].removeprefix(_LEDGERS) for item in self._list("Contents", _LEDGERS))
+        folders = (item["Prefix"][:-1] for item in self._list("CommonPrefixes", ""))
+        recorded = {key.removesuffix(".json") for key in ledgers}
+        old = {name for name in folders if name not in recorded and self.old_versions(name)}
+        return set(filter(is_name, recorded | old))
+
+    def old_versions(self, name: str) -> dict[int, Entry]:
+        return {
+            parts[1]: old_entry(item["ETag"], item["Size"])
+            for item in self._list("Contents", f"{name}/")
+            if (parts := split_version(item["Key"], "/"))
+        }
+
+    def read_ledger(self, name: str) -> tuple[bytes | None, str | None]:
+        with explained(self.location), suppress(self._client.exceptions.NoSuchKey):
+            answer = self._client.get_object(Bucket=self._bucket, Key=f"{_LEDGERS}{name}.json")
+            return answer["Body"].read(), answer["ETag"]
+        return None, None
+
+    def write_ledger(self, name: str, text: str, token: str | None) -> bool:
+        request = {"Bucket": self._bucket, "Key": f"{_LEDGERS}{name}.json", "Body": text.encode()}
+        with explained(self.location):
+            if not connect(self._credentials).has_conditional_writes():
+                # Once any rival's write has landed too, the caller looks whose change survived.
+                self._client.put_object(**request)
+                time.sleep(_SETTLING_SECONDS)
+                return False
+            condition = {"IfMatch": token} if token else {"IfNoneMatch": "*"}
+            try:
+                self._client.put_object(**request, **condition)
+            except ClientError as error:
+                if status_of(error) in (409, 412):
+                    return False
+                raise
+        return True
+
+    def put(self, name: str, content_id: str, content: IO[bytes], size: int) -> None:
+        with explained(self.location):
+            connection = connect(self._credentials)
+            # Probed now, so that no time passes between reading the ledger and writing it.
+            connection.has_conditional_writes()
+            connection.patient.upload_fileobj(
+                content, self._bucket, f"{_CONTENT}{name}/{content_id}", Config=_transfer(size)
+            )
+
+    def get(self, name: str, version: int, entry: Entry, write: Callable[[bytes], int]) -> None:
+        with explained(self.location):
+            # A target that cannot seek gets the parallel parts in order.
+            connect(self._credentials).patient.download_fileobj(
+                self._bucket,
+                _key(name, version, entry),
+                SimpleNamespace(write=write),
+                Config=_transfer(0),
+            )
+
+    def remove(self, name: str, version: int, entry: Entry) -> None:
+        with explained(self.location):
+            self._client.delete_object(Bucket=self._bucket, Key=_key(name, version, entry))
+
+    def abort_uploads(self, name: str, before: datetime) -> None:
+        # Listing uploads takes a permission of its own, and MinIO cannot filter them by prefix.
+        with explained(self.location), suppress(ClientError):
+            pages = self._client.get_paginator("list_multipart_uploads")
+            for upload in filter(None, pages.paginate(Bucket=self._bucket).search("Uploads")):
+                if upload["Key"].startswith(f"{_CONTENT}{name}/") and upload["Initiated"] < before:
+                    self._client.abort_multipart_upload(
+                        Bucket=self._bucket, Key=upload["Key"], UploadId=upload["UploadId"]
+                    )
+
+    def _list(self, field: str, prefix: str) -> Iterator[dict[str, Any]]:
+        with explained(self.location):
+            pages = self._client.get_paginator("list_objects_v2")
+            for page in pages.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
+                yield from page.get(field, ())
+
+
+def _key(name: str, version: int, entry: Entry) -> str:
+    return f"{name}/{version}" if entry.is_numbered else f"{_CONTENT}{name}/{entry.id}"
+
+
+def _transfer(size: int) -> Any:
+    from boto3.s3.transfer import TransferConfig
+
+    return TransferConfig(multipart_chunksize=max(_PART_SIZE, size // _MAX_PARTS + 1))
