@@ -1,7 +1,7 @@
 """Copies that later changes to the original cannot reach."""
 
 import copy
-from collections import deque
+from collections import UserDict
 from typing import Any
 
 from great_ai.values.kinds import SCALAR_TYPES, Kind, fields_of, kind_of
@@ -43,12 +43,15 @@ def _copy(value: Any) -> Any:
                 object.__setattr__(twin, name, _copy(item))
             return twin
         case Kind.TUPLE:
-            return getattr(cls, "_make", tuple)(map(_copy, value))
+            make = cls if cls is tuple else getattr(cls, "_make", None)
+            return value if make is None else make(map(_copy, value))
         case Kind.LIST:
-            items = [_copy(item) for item in value]
-            return deque(items, value.maxlen) if isinstance(value, deque) else items
+            twin = copy.copy(value)
+            twin.clear()
+            twin.extend(map(_copy, value))
+            return twin
         case Kind.MAPPING:
-            twin = copy.copy(value) if isinstance(value, dict) else {}
+            twin = copy.copy(value) if isinstance(value, dict | UserDict) else {}
             for key, item in value.items():
                 twin[key] = _copy(item)
             return twin

@@ -1,0 +1,133 @@
+"""Examples whose right answer is known: uploaded ones, and predictions that got feedback."""
+
+import random
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from itertools import accumulate
+from math import isfinite
+from typing import Any
+
+from great_ai import settings
+from great_ai.tracing.documents import Record, encode_whole, new_document, to_trace
+from great_ai.tracing.query import Query, as_tags
+from great_ai.tracing.trace import GROUND_TRUTH, OWNER_PREFIX, UPLOADED_INPUT, Trace, new_identity
+from great_ai.values.encoding import TAG
+from great_ai.values.kinds import Kind, kind_of
+
+
+def add_ground_truth(
+    inputs: Iterable[Any],
+    expected_outputs: Iterable[Any],
+    *,
+    tags: str | Iterable[str] = (),
+    train_split_ratio: float = 1,
+    test_split_ratio: float = 0,
+    validation_split_ratio: float = 0,
+    function: str | Callable[..., Any] | None = None,
+) -> None:
+    """Store labelled examples, each in a random one of the splits `train`, `test`, `validation`.
+
+    If any example is refused, none is stored.
+
+    Args:
+        inputs: A list, array, series or frame. Each item or row is the function's only required
+            argument, or else a dict of its arguments.
+        expected_outputs: The right answers, which become each trace's `output` and `feedback`.
+        tags: One tag or several, beside `ground_truth` and the split.
+        train_split_ratio: The weight of `train`.
+        test_split_ratio: The weight of `test`.
+        validation_split_ratio: The weight of `validation`.
+        function: The wrapped function that the examples are for, or its name. Without it they
+            count for every function that shares the store.
+    """
+    configured = settings.current()
+    examples, answers = _rows(inputs, "inputs"), _rows(expected_outputs, "expected_outputs")
+    if len(examples) != len(answers):
+        raise ValueError(f"There are {len(examples)} inputs but {len(answers)} expected outputs.")
+    splits = _draw_splits(
+        len(examples),
+        {"train": train_split_ratio, "test": test_split_ratio, "validation": validation_split_ratio},
+    )
+    shared_tags = as_tags(tags)
+    if function is not None:
+        name = function if isinstance(function, str) else function.__name__
+        shared_tags += (name, OWNER_PREFIX + name)
+
+    limit = configured.limits.max_value_bytes
+    records = []
+    for row, (example, answer, split) in enumerate(zip(examples, answers, splits, strict=True)):
+        encoded_input = encode_whole(example, limit, f"inputs[{row}]")
+        encoded_answer = encode_whole(answer, limit, f"expected_outputs[{row}]")
+        if encoded_answer is None:
+            raise ValueError(f"expected_outputs[{row}] is missing. Leave that example out.")
+        document = new_document(
+            *new_identity(),
+            milliseconds=0.0,
+            logged_values={},
+            models=(),
+            exception=None,
+            encoded_output=encoded_answer,
+            encoded_feedback=encoded_answer,
+            tags=as_tags([GROUND_TRUTH, split, *shared_tags]),
+            parameters=None,
+        )
+        # A dict's keys become logged values, so that queries can filter on them.
+        spreads = type(encoded_input) is dict and TAG not in encoded_input
+        spreads = spreads and encoded_input.keys() != {UPLOADED_INPUT}
+        document["logged_values"] = encoded_input if spreads else {UPLOADED_INPUT: encoded_input}
+        records.append(Record.of(document))
+    configured.traces.insert(records)
+
+
+def query_ground_truth(
+    conjunctive_tags: str | Iterable[str] = (),
+    *,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    return_max_count: int | None = None,
+) -> list[Trace[Any]]:
+    """Every trace that has feedback and all of the tags, oldest first.
+
+    To retrain, take `[t.input for t in traces]` and `[t.feedback for t in traces]`.
+
+    Args:
+        conjunctive_tags: One tag or several, such as `train` or `online`.
+        since: The earliest creation time, in UTC unless it has a zone.
+        until: The latest creation time.
+        return_max_count: The most traces to return.
+    """
+    query = Query.of(
+        tags=conjunctive_tags, since=since, until=until, has_feedback=True, take=return_max_count
+    )
+    return [to_trace(document) for document in settings.current().traces.select(query)]
+
+
+def delete_ground_truth(
+    conjunctive_tags: str | Iterable[str] = (),
+    *,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> None:
+    """Delete the traces that `query_ground_truth` gives for the same arguments."""
+    traces = settings.current().traces
+    query = Query.of(tags=conjunctive_tags, since=since, until=until, has_feedback=True)
+    traces.remove([document["trace_id"] for document in traces.select(query)])
+
+
+def _rows(values: Any, name: str) -> list[Any]:
+    if kind_of(type(values)) is Kind.FRAME:
+        return list(values.to_dict("records"))
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise ValueError(f"{name} takes a list, array or frame, not a {type(values).__name__}.")
+    return list(values)
+
+
+def _draw_splits(count: int, weights: dict[str, float]) -> list[str]:
+    total = sum(weights.values())
+    if min(weights.values()) < 0 or not total > 0 or not isfinite(total):
+        raise ValueError("Split ratios cannot be negative, and at least one must be above 0.")
+    splits: list[str] = []
+    for split, weight_so_far in zip(weights, accumulate(weights.values()), strict=True):
+        splits += [split] * (round(count * weight_so_far / total) - len(splits))
+    random.shuffle(splits)
+    return splits

@@ -1,0 +1,1 @@
+"""Models: saving them, loading them, and moving their aliases."""

@@ -1,0 +1,1 @@
+"""Traces: what they hold, how they are queried, and where they are kept."""

@@ -1,0 +1,172 @@
+"""Traces in SQLite."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+
+from great_ai.home import home
+from great_ai.tracing.collection import Collection
+from great_ai.tracing.documents import Document, Record, parse
+from great_ai.tracing.driver import CollectionDriver
+from great_ai.tracing.query import Query
+from great_ai.tracing.sqlite.database import Database
+from great_ai.tracing.sqlite.translation import Translation
+from great_ai.values.encoding import Json, clean_text
+
+_VERSION = 1
+# Traces share a few combinations of tags, so one index entry a trace serves every tag.
+_SCHEMA = (
+    "CREATE TABLE IF NOT EXISTS tag_sets (id INTEGER PRIMARY KEY, tags TEXT NOT NULL UNIQUE)",
+    """CREATE TABLE IF NOT EXISTS traces (
+        trace_id TEXT NOT NULL UNIQUE,
+        created TEXT NOT NULL,
+        tag_set INTEGER NOT NULL,
+        has_feedback INTEGER NOT NULL,
+        has_nul INTEGER NOT NULL,
+        document TEXT NOT NULL
+    )""",
+    "CREATE INDEX IF NOT EXISTS by_time ON traces (created, trace_id)",
+    "CREATE INDEX IF NOT EXISTS by_tags ON traces (tag_set, created, trace_id)",
+    """CREATE INDEX IF NOT EXISTS with_feedback ON traces (tag_set, created, trace_id)
+        WHERE has_feedback""",
+)
+_ROWS_A_STATEMENT = 100
+_NUL = b"\\u0000"
+
+
+class SqliteCollection(Collection):
+    writes_promptly = True
+
+    def __init__(self, path: Path) -> None:
+        self.location = str(path)
+        self._database = Database(path, _SCHEMA, _VERSION)
+        self._tag_sets: dict[tuple[str, ...], int] = {}
+
+    def exists(self) -> bool:
+        return self._database.exists()
+
+    def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
+        # Many rows in one statement: each call into SQLite gives the interpreter lock away, and
+        # a busy server is slow to hand it back.
+        writes = [
+            (_insertion(len(part), replace), [cell for r in part for cell in self._row(r)])
+            for part in _parts(records)
+        ]
+        if len(writes) == 1:
+            self._database.write(*writes[0])
+        elif writes:
+            with self._database.transaction():
+                for statement, cells in writes:
+                    self._database.write(statement, cells)
+
+    def _row(self, record: Record) -> tuple[Any, ...]:
+        document = record.document
+        tags = tuple(document["tags"])
+        return (
+            document["trace_id"],
+            document["created"],
+            self._tag_sets.get(tags) or self._intern(tags),
+            document["feedback"] is not None,
+            _NUL in record.json,
+            record.json.decode(),
+        )
+
+    def _intern(self, tags: tuple[str, ...]) -> int:
+        text = json.dumps(sorted(set(tags)))
+        self._database.write("INSERT OR IGNORE INTO tag_sets (tags) VALUES (?)", [text])
+        with self._database.reading() as connection:
+            [(id,)] = connection.execute("SELECT id FROM tag_sets WHERE tags = ?", [text])
+        self._tag_sets[tags] = id
+        return int(id)
+
+    def fetch(self, trace_id: str) -> Document | None:
+        if not self.exists():
+            return None
+        with self._database.reading() as connection:
+            row = connection.execute(
+                "SELECT document FROM traces WHERE trace_id = ?", [clean_text(trace_id)]
+            ).fetchone()
+        return None if row is None else parse(row[0])
+
+    def set_feedback(self, trace_id: str, feedback: Json) -> bool:
+        text = to_json(feedback)
+        changed = self._database.write(
+            """UPDATE traces SET document = json_set(document, '$.feedback', json(?)),
+            has_feedback = ?, has_nul = has_nul OR ? WHERE trace_id = ?""",
+            [text.decode(), feedback is not None, _NUL in text, clean_text(trace_id)],
+        )
+        return changed > 0
+
+    def remove(self, trace_ids: Sequence[str]) -> None:
+        for part in _parts([clean_text(id) for id in trace_ids] if self.exists() else []):
+            marks = ", ".join("?" * len(part))
+            self._database.write(f"DELETE FROM traces WHERE trace_id IN ({marks})", part)
+
+    def select(self, query: Query) -> Iterator[Document]:
+        if not self.exists():
+            return
+        with self._database.reading() as connection:
+            sql = Translation(query, connection)
+            rows = connection.execute(
+                f"SELECT document FROM traces WHERE {sql.where} ORDER BY {sql.order} {sql.limit}",
+                sql.parameters,
+            )
+            for (text,) in rows:
+                yield parse(text)
+
+    def count(self, query: Query) -> int:
+        if not self.exists():
+            return 0
+        with self._database.reading() as connection:
+            sql = Translation(query, connection)
+            statement = f"SELECT count(*) FROM traces WHERE {sql.where}"
+            return int(connection.execute(statement, sql.parameters).fetchone()[0])
+
+    def page(self, query: Query) -> tuple[list[Document], int]:
+        if not query.filters or not self.exists():
+            return super().page(query)
+        # A filter parses every document, so one pass serves both the page and the total.
+        with self._database.reading() as connection:
+            sql = Translation(query, connection)
+            keys = ", ".join(f"{key} AS k{i}" for i, (key, _) in enumerate(sql.sort_keys))
+            order = ", ".join(f"k{i} {way}" for i, (_, way) in enumerate(sql.sort_keys))
+            connection.execute("BEGIN")
+            connection.execute(
+                f"CREATE TEMP TABLE found AS SELECT rowid AS row, {keys} FROM traces "
+                f"WHERE {sql.where}",
+                sql.parameters,
+            )
+            [(total,)] = connection.execute("SELECT count(*) FROM found")
+            rows = connection.execute(
+                f"SELECT document FROM (SELECT * FROM found ORDER BY {order} {sql.limit}) "
+                f"CROSS JOIN traces ON traces.rowid = row ORDER BY {order}"
+            )
+            return [parse(text) for (text,) in rows], total
+
+
+class SqliteDriver(CollectionDriver):
+    """Traces in one SQLite file, which the processes of one machine can share.
+
+    Args:
+        path: The file; by default `traces.sqlite` in `.great-ai/` or `GREAT_AI_HOME`. It must
+            not be on a network file system.
+    """
+
+    is_production_ready = True
+
+    def __init__(self, path: str | Path | None = None) -> None:
+        self._collection = SqliteCollection(Path(path or home() / "traces.sqlite").absolute())
+
+
+@lru_cache
+def _insertion(rows: int, replace: bool) -> str:
+    values = ", ".join(["(?, ?, ?, ?, ?, ?)"] * rows)
+    return f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO traces VALUES {values}"
+
+
+def _parts(items: Sequence[Any]) -> list[Sequence[Any]]:
+    return [items[i : i + _ROWS_A_STATEMENT] for i in range(0, len(items), _ROWS_A_STATEMENT)]

@@ -1,0 +1,143 @@
+"""Connections, transactions and checkpoints."""
+
+import os
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from great_ai.errors import StorageError
+
+_LOG_LIMIT_BYTES = 16 * 2**20
+_COMMITS_BETWEEN_LOOKS = 32
+_BUSY_SECONDS = 5.0
+
+_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
+_inherited: list[sqlite3.Connection | None] = []
+
+
+class Database:
+    """A file in write-ahead mode, with one writing connection in each process."""
+
+    def __init__(self, path: Path, schema: Sequence[str], version: int) -> None:
+        self._path, self._schema, self._version = path, schema, version
+        self._reset()
+        _databases.add(self)
+
+    def _reset(self) -> None:
+        self._lock = threading.RLock()
+        self._writer: sqlite3.Connection | None = None
+        self._commits = 0
+
+    def __del__(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+
+    def exists(self) -> bool:
+        return self._writer is not None or self._path.exists()
+
+    def write(self, statement: str, parameters: Sequence[Any] = ()) -> int:
+        """Run one statement and count the rows it changed. It commits, unless in a transaction."""
+        try:
+            with self._lock:
+                writer = self._open()
+                changed = writer.execute(statement, parameters).rowcount
+                if not writer.in_transaction:
+                    self._after_commit(writer)
+                return changed
+        except (sqlite3.Error, OSError) as error:
+            raise self._fault(error) from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._lock:
+            self.write("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.write("COMMIT")
+            except BaseException:
+                with suppress(sqlite3.Error):
+                    self._open().rollback()
+                raise
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """A connection of the caller's own, so that a long read holds nobody up."""
+        try:
+            if self._writer is None:
+                with self._lock:
+                    self._open()
+            with closing(self._connect()) as connection:
+                yield connection
+        except (sqlite3.Error, OSError) as error:
+            raise self._fault(error) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(
+            self._path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+
+    def _open(self) -> sqlite3.Connection:
+        if self._writer is None:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            connection = self._connect()
+            try:
+                self._prepare(connection)
+            except BaseException:
+                connection.close()
+                raise
+            self._writer = connection
+        return self._writer
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:  # the switch does not wait for other processes, as statements do
+            try:
+                connection.execute("PRAGMA journal_mode = WAL").fetchall()
+                break
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+        connection.executescript(
+            f"""PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
+            PRAGMA journal_size_limit = {_LOG_LIMIT_BYTES};"""
+        )
+        [(found,)] = connection.execute("PRAGMA user_version")
+        if found > self._version:
+            raise StorageError(f"{self._path} has the newer format {found}. Upgrade great-ai.")
+        if found == 0:
+            statements = [*self._schema, f"PRAGMA user_version = {self._version}"]
+            connection.executescript(f"BEGIN IMMEDIATE; {'; '.join(statements)}; COMMIT")
+
+    def _after_commit(self, writer: sqlite3.Connection) -> None:
+        self._commits += 1
+        if self._commits % _COMMITS_BETWEEN_LOOKS != 1:
+            return
+        # Builds before 3.51.3 can corrupt a file when one connection writes while another
+        # checkpoints, so automatic checkpoints are off, and ours hold the write lock.
+        with suppress(sqlite3.Error, OSError):  # the commit stands; the next look tries again
+            if Path(f"{self._path}-wal").stat().st_size > _LOG_LIMIT_BYTES:
+                writer.execute("BEGIN IMMEDIATE")
+                try:
+                    with closing(self._connect()) as other:
+                        other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                finally:
+                    writer.rollback()
+
+    def _fault(self, error: Exception) -> StorageError:
+        return StorageError(f"Cannot use the trace store {self._path}: {error}.")
+
+
+def _forget_parents_connections() -> None:
+    for database in _databases:
+        _inherited.append(database._writer)  # a child may neither use nor close it
+        database._reset()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parents_connections)

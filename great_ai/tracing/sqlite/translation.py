@@ -1,0 +1,112 @@
+"""A `Query` as SQL."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from pydantic_core import from_json
+
+from great_ai.tracing.documents import FIELDS
+from great_ai.tracing.query import Filter, Query, SortBy, as_text, holds, rank, value_of
+
+_COLUMNS = ("trace_id", "created")
+_ADDRESSABLE = re.compile(r'[^"\\\x00-\x1f]+')
+_JSON_TYPES = {0: "'integer', 'real'", 1: "'text'", 2: "'true', 'false'"}
+
+
+class Translation:
+    """The clauses of a query, for one connection.
+
+    SQLite's JSON functions answer the common cases. What they cannot express exactly (case
+    folding, keys with quotes, text with NUL) is passed to the Python definition.
+    """
+
+    def __init__(self, query: Query, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._functions = 0
+        self.parameters: dict[str, Any] = {}
+        self.where = " AND ".join(self._conditions(query)) or "1"
+        self.sort_keys = [key for each in query.order for key in self._sort_keys(each)]
+        self.limit = f"LIMIT {-1 if query.take is None else query.take} OFFSET {query.skip}"
+
+    @property
+    def order(self) -> str:
+        return ", ".join(f"{key} {direction}" for key, direction in self.sort_keys)
+
+    def _conditions(self, query: Query) -> list[str]:
+        conditions = []
+        if query.tags:
+            sets = self._connection.execute("SELECT id, tags FROM tag_sets")
+            wanted = set(query.tags)
+            matching = {id: wanted <= set(json.loads(tags)) for id, tags in sets}
+            ids = ", ".join(str(id) for id, matches in matching.items() if matches)
+            conditions.append(f"tag_set IN ({ids})")
+        if query.since is not None:
+            conditions.append(f"created >= {self._bind(query.since)}")
+        if query.until is not None:
+            conditions.append(f"created <= {self._bind(query.until)}")
+        if query.has_feedback is not None:
+            conditions.append("has_feedback" if query.has_feedback else "NOT has_feedback")
+        return conditions + [self._filter(each) for each in query.filters]
+
+    def _filter(self, condition: Filter) -> str:
+        name, operator, operand = condition.property, condition.operator, condition.value
+        if name in _COLUMNS and operator != "contains":
+            return f"{name} {operator} {self._bind(operand)}" if type(operand) is str else "0"
+
+        exact = self._in_python(name, partial(holds, condition))
+        if (path := self._path(name)) is None:
+            return exact
+        value, kind = f"json_extract(document, {path})", f"json_type(document, {path})"
+        if operator != "contains":
+            types = _JSON_TYPES[rank(operand) or 0]
+            quick = f"{value} {operator} {self._bind(operand)} AND {kind} IN ({types})"
+            if type(operand) is not str:
+                return f"({quick})"
+        else:
+            needle = as_text(operand).casefold()
+            in_text = self._function(lambda text: needle in text.casefold())
+            in_json = self._function(lambda text: holds(condition, from_json(text)))
+            quick = f"""CASE ifnull({kind}, 'null') WHEN 'null' THEN 0
+                WHEN 'text' THEN {in_text}({value})
+                WHEN 'object' THEN {in_json}({value}) WHEN 'array' THEN {in_json}({value})
+                ELSE {exact} END"""
+        return f"CASE WHEN has_nul THEN {exact} ELSE {quick} END"
+
+    def _sort_keys(self, sort: SortBy) -> list[tuple[str, str]]:
+        name, direction = sort.column_id, sort.direction.upper()
+        if name in _COLUMNS:
+            return [(name, direction)]
+        ranks = self._in_python(name, rank)
+        values = self._in_python(name, lambda value: None if rank(value) is None else value)
+        if (path := self._path(name)) is not None:
+            ranks = f"""CASE json_type(document, {path}) WHEN 'integer' THEN 0 WHEN 'real' THEN 0
+                WHEN 'text' THEN 1 WHEN 'true' THEN 2 WHEN 'false' THEN 2 END"""
+            values = f"""CASE WHEN has_nul THEN {values}
+                WHEN {ranks} IS NOT NULL THEN json_extract(document, {path}) END"""
+        return [(ranks, f"{direction} NULLS LAST"), (values, direction)]
+
+    def _path(self, name: str) -> str | None:
+        if name in FIELDS:
+            return f"'$.{name}'"
+        if _ADDRESSABLE.fullmatch(name):
+            return self._bind(f'$.logged_values."{name}"')
+        return None
+
+    def _in_python(self, name: str, compute: Callable[[Any], Any]) -> str:
+        function = self._function(lambda text: compute(value_of(from_json(text), name)))
+        return f"{function}(document)"
+
+    def _function(self, function: Callable[[str], Any]) -> str:
+        self._functions += 1
+        name = f"python_{self._functions}"
+        self._connection.create_function(name, 1, function, deterministic=True)
+        return name
+
+    def _bind(self, value: Any) -> str:
+        name = f"p{len(self.parameters)}"
+        self.parameters[name] = value
+        return f":{name}"
