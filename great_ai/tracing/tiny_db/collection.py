@@ -1,0 +1,107 @@
+"""Traces in TinyDB."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from tinydb import TinyDB
+from tinydb.middlewares import CachingMiddleware
+from tinydb.storages import Storage
+from tinydb.table import Table
+
+from great_ai.errors import StorageError
+from great_ai.tracing.collection import Collection
+from great_ai.tracing.documents import Document, Record, upgrade
+from great_ai.tracing.query import Query
+from great_ai.values.encoding import Json
+
+
+class TinyDbCollection(Collection):
+    def __init__(self, path: Path) -> None:
+        self.location = str(path)
+        self._path = path
+
+    def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
+        with self._changing() as table:
+            numbers = {stored["trace_id"]: stored.doc_id for stored in table}
+            wanted: dict[str, Document] = {}
+            for document, _ in records:
+                trace_id = document["trace_id"]
+                if replace or not (trace_id in numbers or trace_id in wanted):
+                    wanted[trace_id] = document
+            if replaced := [numbers[trace_id] for trace_id in wanted if trace_id in numbers]:
+                table.remove(doc_ids=replaced)
+            if wanted:
+                table.insert_multiple(wanted.values())
+
+    def fetch(self, trace_id: str) -> Document | None:
+        return next((upgrade(each) for each in self._all() if each["trace_id"] == trace_id), None)
+
+    def set_feedback(self, trace_id: str, feedback: Json) -> bool:
+        with self._changing() as table:
+            found = [stored for stored in table if stored["trace_id"] == trace_id]
+            for stored in found:
+                table.update(upgrade(stored) | {"feedback": feedback}, doc_ids=[stored.doc_id])
+            return bool(found)
+
+    def remove(self, trace_ids: Sequence[str]) -> None:
+        unwanted = set(trace_ids)
+        with self._changing() as table:
+            if found := [stored.doc_id for stored in table if stored["trace_id"] in unwanted]:
+                table.remove(doc_ids=found)
+
+    def select(self, query: Query) -> Iterator[Document]:
+        return query.apply(map(upgrade, self._all()))
+
+    def count(self, query: Query) -> int:
+        return sum(query.matches(upgrade(stored)) for stored in self._all())
+
+    def _all(self) -> Sequence[Document]:
+        """A reader needs no lock, because it sees either the old file or the new one."""
+        with self._faults():
+            return TinyDB(self._path, storage=_AtomicFile).table(TinyDB.default_table_name).all()
+
+    @contextmanager
+    def _changing(self) -> Iterator[Table]:
+        with self._faults(), FileLock(f"{self._path}.lock"):
+            database = TinyDB(self._path, storage=CachingMiddleware(_AtomicFile))  # type: ignore[no-untyped-call]
+            yield database.table(TinyDB.default_table_name)
+            database.close()  # writes the file once, and only if all went well
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StorageError(f"Cannot use the trace store {self._path}: {error}.") from error
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise StorageError(
+                f"{self._path} is damaged, or is no TinyDB file of traces ({error}). "
+                "Restore it from a copy, or move it away to start an empty store."
+            ) from error
+
+
+class _AtomicFile(Storage):
+    """TinyDB's own storage overwrites in place, so a crash there would cost every trace."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def read(self) -> dict[str, dict[str, Any]] | None:
+        content = self._path.read_bytes() if self._path.exists() else b""
+        return json.loads(content) if content.strip() else None
+
+    def write(self, data: dict[str, dict[str, Any]]) -> None:
+        draft = Path(f"{self._path}.draft")
+        with draft.open("w", encoding="ascii") as file:
+            file.write(json.dumps(data))
+            file.flush()
+            os.fsync(file.fileno())
+        if self._path.exists():
+            shutil.copymode(self._path, draft)
+        draft.replace(self._path)
