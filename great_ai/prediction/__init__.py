@@ -1,0 +1,1 @@
+"""Wrapped functions: their signatures, the cache, and the one path that every call takes."""

@@ -1,0 +1,60 @@
+"""The answers that a function gave most recently, and those that it is working on."""
+
+import threading
+from collections import OrderedDict
+from concurrent.futures import Future
+
+from great_ai.prediction.call import CacheKey, Outcome
+
+Flight = Future[Outcome | None]
+
+
+class PredictionCache:
+    """Callers that block and callers that await never wait for one another's runs.
+
+    An awaited run may be queued behind the very thread that would block on it.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._outcomes: OrderedDict[CacheKey, Outcome] = OrderedDict()
+        self._flights: dict[tuple[CacheKey, bool], Flight | None] = {}
+        self.hits = 0
+        self.misses = 0
+
+    def __len__(self) -> int:
+        return len(self._outcomes)
+
+    def claim(self, key: CacheKey, *, is_awaited: bool) -> Outcome | Flight | None:
+        """The answer; or the run that will give it; or `None`: run it, then `settle`."""
+        with self._lock:
+            if (outcome := self._outcomes.get(key)) is not None:
+                self._outcomes.move_to_end(key)
+                self.hits += 1
+                return outcome
+            flight_key = key, is_awaited
+            if flight_key not in self._flights:
+                self._flights[flight_key] = None
+                self.misses += 1
+                return None
+            if (flight := self._flights[flight_key]) is None:
+                flight = self._flights[flight_key] = Flight()
+                flight.set_running_or_notify_cancel()  # so that no waiter can cancel it
+            return flight
+
+    def settle(self, key: CacheKey, outcome: Outcome | None, size: int, *, is_awaited: bool) -> None:
+        """End a run. Its waiters share its answer or its failure, or else claim again."""
+        shared = outcome and outcome.reusable
+        with self._lock:
+            flight = self._flights.pop((key, is_awaited))
+            if shared is not None:
+                self._outcomes[key] = shared
+                while len(self._outcomes) > size:
+                    self._outcomes.popitem(last=False)
+        if flight is not None:
+            has_failed = outcome is not None and isinstance(outcome.error, Exception)
+            flight.set_result(outcome if has_failed else shared)
+
+    def count_hit(self) -> None:
+        with self._lock:
+            self.hits += 1

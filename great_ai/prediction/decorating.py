@@ -1,0 +1,49 @@
+"""What `parameter` and `use_model` share: wrapping a function, and leaving a note on it."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from great_ai.errors import WrongDecoratorOrderError
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+
+# Both travel up through other decorators, because `functools.wraps` copies attributes.
+_NOTES = "_great_ai_notes"
+WRAPPED_MARK = "_great_ai_wrapped"
+
+
+def is_async(func: Callable[..., Any]) -> bool:
+    layers = (func, inspect.unwrap(func), type(func).__call__)
+    return any(map(inspect.iscoroutinefunction, layers))
+
+
+def notes_on(func: Callable[..., Any], kind: type[T]) -> list[T]:
+    """The notes of one kind, outermost decorator first."""
+    return [note for note in getattr(func, _NOTES, ()) if isinstance(note, kind)]
+
+
+def refuse_wrapped(func: Callable[..., Any], decorator: str) -> None:
+    if hasattr(func, WRAPPED_MARK):
+        raise WrongDecoratorOrderError(
+            f"@{decorator} stands above @GreatAI.create on {func.__name__}(). Move it below."
+        )
+
+
+def decorate(func: F, note: object, prepare: Callable[..., Arguments]) -> F:
+    """A function like `func`, whose arguments pass through `prepare` first."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        args, kwargs = prepare(args, kwargs)
+        return func(*args, **kwargs)
+
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        args, kwargs = prepare(args, kwargs)
+        return await func(*args, **kwargs)
+
+    wrapper = functools.wraps(func)(call_async if inspect.iscoroutinefunction(func) else call)
+    setattr(wrapper, _NOTES, (note, *getattr(func, _NOTES, ())))
+    return cast(F, wrapper)

@@ -1,0 +1,150 @@
+"""`GreatAI`: the object that stands in for a wrapped function."""
+
+import functools
+import inspect
+from collections.abc import Callable, Coroutine, Sequence
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, TypeVar, overload
+
+from great_ai import settings
+from great_ai.prediction.context import live_context
+from great_ai.prediction.decorating import WRAPPED_MARK
+from great_ai.prediction.predictor import Predictor
+from great_ai.prediction.scope import current_context
+from great_ai.tracing.trace import Trace
+
+if TYPE_CHECKING:
+    from great_ai.server.application import Application
+
+P = ParamSpec("P")
+Q = ParamSpec("Q")
+T = TypeVar("T")
+R_co = TypeVar("R_co", covariant=True)
+"""What a call returns: a trace, or for an async function a coroutine that gives one."""
+
+Awaited = Coroutine[Any, Any, T]
+
+
+class _Decorator(Protocol):
+    @overload
+    def __call__(self, func: Callable[Q, Awaited[T]], /) -> "GreatAI[Q, Awaited[Trace[T]]]": ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, func: Callable[Q, T], /) -> "GreatAI[Q, Trace[T]]": ...
+
+
+class _BatchDecorator(Protocol):
+    @overload
+    def __call__(
+        self, func: Callable[..., Awaited[Sequence[T]]], /
+    ) -> "GreatAI[..., Awaited[Trace[T]]]": ...
+    @overload
+    def __call__(self, func: Callable[..., Sequence[T]], /) -> "GreatAI[..., Trace[T]]": ...
+
+
+class GreatAI(Generic[P, R_co]):
+    """A function that records a `Trace` of every call and can be served. Made by `create`."""
+
+    __name__: str
+
+    def __init__(self, func: Callable[..., Any], predictor: Predictor) -> None:
+        functools.update_wrapper(self, func, updated=())
+        self.__name__ = predictor.name
+        self.__signature__ = predictor.signature.declared
+        self._predictor = predictor
+        self._app: Application | None = None
+        setattr(self, WRAPPED_MARK, True)
+
+    @overload
+    @staticmethod
+    def create(func: Callable[Q, Awaited[T]]) -> "GreatAI[Q, Awaited[Trace[T]]]": ...  # type: ignore[overload-overlap]
+    @overload
+    @staticmethod
+    def create(func: Callable[Q, T]) -> "GreatAI[Q, Trace[T]]": ...
+    @overload
+    @staticmethod
+    def create(*, cache: bool = ..., threads: int = ..., max_batch_size: None = ...) -> _Decorator: ...
+    @overload
+    @staticmethod
+    def create(*, cache: bool = ..., threads: int = ..., max_batch_size: int) -> _BatchDecorator: ...
+    @staticmethod
+    def create(
+        func: Callable[..., Any] | None = None,
+        *,
+        cache: bool = True,
+        threads: int = 1,
+        max_batch_size: int | None = None,
+    ) -> Any:
+        """Wrap a sync or async function. Put it above `parameter` and `use_model`.
+
+        Args:
+            func: The function. Calling the result gives a `Trace`, with the function's own
+                return value in `output`.
+            cache: Answer repeated arguments from memory. Turn it off for a function that is
+                random, reads changing data, or has effects.
+            threads: How many served calls of a sync function run at once in a worker. 1 is
+                safe for a model that is not thread-safe.
+            max_batch_size: The function takes a list for each parameter and returns a list of
+                at most this length, while its callers pass and get single items. A batch that
+                fails is run again item by item, so the function must be safe to repeat.
+        """
+        for name, number in {"threads": threads, "max_batch_size": max_batch_size}.items():
+            if number is not None and (type(number) is not int or number < 1):
+                raise ValueError(f"{name} is a whole number from 1, not {number!r}.")
+
+        def wrap(func: Callable[..., Any]) -> GreatAI[..., Any]:
+            _refuse_unsuitable(func)
+            settings.current()
+            predictor = Predictor(func, cache=cache, threads=threads, max_batch_size=max_batch_size)
+            return (_AsyncGreatAI if predictor.is_async else GreatAI)(func, predictor)
+
+        return wrap if func is None else wrap(func)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R_co:
+        return self._predictor.call(current_context(), args, kwargs)  # type: ignore[return-value]
+
+    @property
+    def version(self) -> str:
+        """The configured version with the models in use, such as `0.0.1+paper-field-v11`."""
+        configured = settings.current()
+        return self._predictor.version(configured.version, live_context(configured).models)
+
+    @property
+    def app(self) -> "Application":
+        """The service as an ASGI app, for any ASGI server."""
+        if self._app is None:
+            from great_ai.server.application import Application
+
+            self._app = Application(self._predictor, settings.current)
+        return self._app
+
+    def __repr__(self) -> str:
+        return f"<GreatAI {self.__name__}{self.__signature__}>"
+
+
+class _AsyncGreatAI(GreatAI[P, R_co]):
+    async def __call__(self, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        return await self._predictor.call_async(current_context(), args, kwargs)
+
+    # With these `inspect.iscoroutinefunction` says yes, which decorators above it ask.
+    __code__ = __call__.__code__
+    __defaults__ = None
+    __kwdefaults__ = None
+
+
+def predictor_of(wrapped: object) -> Predictor | None:
+    """The predictor of a wrapped function, also under other libraries' decorators."""
+    if not callable(wrapped):
+        return None
+    inner = inspect.unwrap(wrapped, stop=lambda layer: isinstance(layer, GreatAI))
+    return inner._predictor if isinstance(inner, GreatAI) else None
+
+
+def _refuse_unsuitable(func: Any) -> None:
+    if not callable(func):
+        raise TypeError(f"GreatAI.create takes a function, not {type(func).__name__}.")
+    if hasattr(func, WRAPPED_MARK):
+        raise TypeError(f"{func.__name__}() is already wrapped by GreatAI.create.")
+    inner = inspect.unwrap(func)
+    if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
+        raise TypeError(
+            f"{func.__name__}() is a generator, whose output cannot be recorded. Return a list."
+        )
