@@ -1,0 +1,85 @@
+"""A pytest plugin with real Chromium. A test fails on a console error or an outside request."""
+
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+LAPTOP = {"width": 1280, "height": 800}
+PHONE = {"width": 390, "height": 844}
+
+
+def launch(playwright):
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        pytest.fail("Browser tests need Chromium on PATH. Install the `chromium` package.")
+    return playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+def watch(page, problems, expected_statuses=()):
+    """Add to `problems` whatever goes wrong in the page."""
+
+    def on_console(message):
+        # Chromium reports every answer from 400 up as an error, also one that a test provokes.
+        is_expected = any(f"status of {status}" in message.text for status in expected_statuses)
+        if message.type == "error" and not is_expected:
+            problems.append(f"console: {message.text} ({message.location.get('url')})")
+
+    def on_request(request):
+        url = urlsplit(request.url)
+        is_network = url.scheme not in ("data", "blob", "about")
+        if is_network and url.hostname not in ("127.0.0.1", "localhost"):
+            problems.append(f"outside request: {request.url}")
+
+    page.on("console", on_console)
+    page.on("request", on_request)
+    page.on("pageerror", lambda error: problems.append(f"uncaught: {error}"))
+
+
+# Not for the session: Playwright keeps an event loop running, which would break `asyncio.run`.
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        chromium = launch(playwright)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens a watched page. Keywords go to Playwright's `new_context`.
+
+    `expected_statuses` are the HTTP errors that the test means to provoke.
+    """
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)
+    contexts, problems = [], []
+
+    def open_page(expected_statuses=(), **options):
+        contexts.append(browser.new_context(**{"viewport": LAPTOP, **options}))
+        page = contexts[-1].new_page()
+        watch(page, problems, expected_statuses)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert problems == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
