@@ -46,7 +46,11 @@ def add_ground_truth(
         raise ValueError(f"There are {len(examples)} inputs but {len(answers)} expected outputs.")
     splits = _draw_splits(
         len(examples),
-        {"train": train_split_ratio, "test": test_split_ratio, "validation": validation_split_ratio},
+        {
+            "train": train_split_ratio,
+            "test": test_split_ratio,
+            "validation": validation_split_ratio,
+        },
     )
     shared_tags = as_tags(tags)
     if function is not None:

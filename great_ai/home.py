@@ -1,4 +1,4 @@
-"""Where the embedded stores live."""
+"""What the environment says: where the embedded stores live, and whether this is production."""
 
 import os
 from pathlib import Path
@@ -12,3 +12,7 @@ def home() -> Path:
 def migration_marker(kind: str) -> Path:
     """The file that says that 0.1.11's `files` or `traces` have been copied into `home()`."""
     return home() / f"migrated-{kind}"
+
+
+def is_production() -> bool:
+    return os.environ.get("ENVIRONMENT", "").strip().lower() == "production"

@@ -246,6 +246,10 @@ def _adapter(model_class: Any) -> TypeAdapter[Any]:
 def _retry_after(response: httpx.Response) -> float:
     header = response.headers.get("retry-after", "0").strip()
     try:
-        return int(header) if header.isdigit() else parsedate_to_datetime(header).timestamp() - time.time()
+        return (
+            int(header)
+            if header.isdigit()
+            else parsedate_to_datetime(header).timestamp() - time.time()
+        )
     except ValueError:
         return 0

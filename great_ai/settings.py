@@ -1,7 +1,6 @@
 """`configure`, and the settings that it leaves for the public entry points to read."""
 
 import logging
-import os
 import threading
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from great_ai import discovery
 from great_ai.discovery import Choice, DriverFactory
-from great_ai.home import home
+from great_ai.home import home, is_production
 from great_ai.large_file.base import LargeFileBase, repository_of
 from great_ai.large_file.repository import Repository
 from great_ai.limits import Limits
@@ -128,7 +127,7 @@ def configure(
     prediction_cache_size: int = 512,
     disable_se4ml_banner: bool = False,
     dashboard_table_size: int = 50,
-    route_config: RouteConfig = RouteConfig(),  # noqa: B008  # it is frozen
+    route_config: RouteConfig = RouteConfig(),  # it is frozen
     limits: Limits = Limits(),  # noqa: B008
 ) -> None:
     """Set GreatAI up for this process. Without a call, the defaults apply on first use.
@@ -153,13 +152,14 @@ def configure(
     """
     global _current
     if prediction_cache_size < 0 or dashboard_table_size < 1:
-        raise ValueError("prediction_cache_size is at least 0, and dashboard_table_size at least 1.")
+        raise ValueError(
+            "prediction_cache_size is at least 0, and dashboard_table_size at least 1."
+        )
     if tracing_database_factory is not None and not callable(tracing_database_factory):
         raise TypeError("tracing_database_factory takes a driver's class, or `lambda: driver`.")
 
-    is_production = os.environ.get("ENVIRONMENT", "").strip().lower() == "production"
     if should_log_exception_stack is None:
-        should_log_exception_stack = not is_production
+        should_log_exception_stack = not is_production()
     with _lock:
         get_logger("great_ai", log_level)
         discovery.read_credential_files()
@@ -167,7 +167,7 @@ def configure(
             set_seed(seed)
         _current = Settings(
             version=str(version),
-            is_production=is_production,
+            is_production=is_production(),
             should_log_exception_stack=should_log_exception_stack,
             prediction_cache_size=prediction_cache_size,
             dashboard_table_size=dashboard_table_size,

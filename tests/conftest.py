@@ -3,10 +3,21 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+import great_ai.settings
+from great_ai import MongoDbDriver
+from great_ai.large_file.base import forget_credentials
+from great_ai.models.live import live_models
+
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+pytest_plugins = ["tests.browser", "tests.dask_cluster", "tests.server.running", "tests.services"]
 
 
 @pytest.fixture(autouse=True)
@@ -17,3 +28,14 @@ def isolated(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(great_ai.settings, "_current", None)
+    monkeypatch.setattr(MongoDbDriver, "_credentials", None)
+    forget_credentials()
+    live_models.__init__()
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nA skipped test fails CI.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

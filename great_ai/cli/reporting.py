@@ -10,6 +10,12 @@ import typer
 from great_ai.errors import GreatAIError
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+AppArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="APP", help="file.py or file.ipynb, with :function if it wraps several."
+    ),
+]
 
 
 def new_app(description: str) -> typer.Typer:

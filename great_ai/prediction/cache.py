@@ -42,7 +42,9 @@ class PredictionCache:
                 flight.set_running_or_notify_cancel()  # so that no waiter can cancel it
             return flight
 
-    def settle(self, key: CacheKey, outcome: Outcome | None, size: int, *, is_awaited: bool) -> None:
+    def settle(
+        self, key: CacheKey, outcome: Outcome | None, size: int, *, is_awaited: bool
+    ) -> None:
         """End a run. Its waiters share its answer or its failure, or else claim again."""
         shared = outcome and outcome.reusable
         with self._lock:

@@ -44,7 +44,12 @@ class Deployment:
 
     def cache_statistics(self) -> dict[str, int]:
         cache, max_size = self.predictor.cache, self.predictor.cache_size(self.context)
-        return {"hits": cache.hits, "misses": cache.misses, "size": len(cache), "max_size": max_size}
+        return {
+            "hits": cache.hits,
+            "misses": cache.misses,
+            "size": len(cache),
+            "max_size": max_size,
+        }
 
     def trace(self, trace_id: str) -> Document | None:
         """A stored trace. Raises `StorageError` while it may still be on its way."""

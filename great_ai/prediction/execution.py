@@ -42,7 +42,16 @@ class Executor:
 class _Run:
     """Holds the scope open around the function, and catches what it raises."""
 
-    __slots__ = ("_began", "_calls", "_error", "_executor", "_scope", "_token", "arguments", "result")
+    __slots__ = (
+        "_began",
+        "_calls",
+        "_error",
+        "_executor",
+        "_scope",
+        "_token",
+        "arguments",
+        "result",
+    )
 
     def __init__(self, executor: Executor, calls: Sequence[Call]) -> None:
         self._executor, self._calls = executor, calls
@@ -104,7 +113,9 @@ def _items(result: Any) -> list[Any]:
     kind = kind_of(type(result))
     if kind is Kind.FRAME:
         return list(result.to_dict("records"))
-    is_sequence = kind in (Kind.LIST, Kind.TUPLE, Kind.SERIES) or (kind is Kind.ARRAY and result.ndim)
+    is_sequence = kind in (Kind.LIST, Kind.TUPLE, Kind.SERIES) or (
+        kind is Kind.ARRAY and result.ndim
+    )
     return list(result) if is_sequence else []
 
 

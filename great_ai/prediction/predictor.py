@@ -180,7 +180,9 @@ class Predictor:
 
     def _settle(self, call: Call, *, is_awaited: bool) -> None:
         if call.key is not None:
-            self.cache.settle(call.key, call.outcome, call.context.cache_size, is_awaited=is_awaited)
+            self.cache.settle(
+                call.key, call.outcome, call.context.cache_size, is_awaited=is_awaited
+            )
 
     def _share(self, call: Call, outcome: Outcome | None) -> None:
         call.outcome = outcome
@@ -195,11 +197,15 @@ class Predictor:
             text = ArgumentValidationError.__name__
         if not is_secret and (message := _message(error)):
             text = f"{text}: {message}"
-        if isinstance(error, ArgumentValidationError | MissingArgumentError | asyncio.CancelledError):
+        if isinstance(
+            error, ArgumentValidationError | MissingArgumentError | asyncio.CancelledError
+        ):
             logger.debug("%s() did not run to its end: %s", self.name, text)
         else:
             stack = error if call.context.logs_stack and not is_secret else None
-            logger.error("%s() failed in trace %s: %.500r", self.name, call.trace_id, text, exc_info=stack)
+            logger.error(
+                "%s() failed in trace %s: %.500r", self.name, call.trace_id, text, exc_info=stack
+            )
         return text
 
 

@@ -19,7 +19,9 @@ class Scope:
 
     __slots__ = ("applied_rules", "context", "has_secrets", "is_open", "logged", "models", "parent")
 
-    def __init__(self, context: Context, applied_rules: Collection[object], has_secrets: bool) -> None:
+    def __init__(
+        self, context: Context, applied_rules: Collection[object], has_secrets: bool
+    ) -> None:
         self.context = context
         self.applied_rules = applied_rules
         self.has_secrets = has_secrets

@@ -33,7 +33,9 @@ class Signature:
         self.name = name_of(func)
         self.declared = inspect.signature(func)
         parameters = self.declared.parameters.values()
-        self.required = {p.name: p.default is p.empty and p.kind not in _VARIADIC for p in parameters}
+        self.required = {
+            p.name: p.default is p.empty and p.kind not in _VARIADIC for p in parameters
+        }
         self._takes_keywords = all(
             p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters
         )
@@ -89,7 +91,9 @@ class Signature:
             given = self.declared.bind_partial(*args, **kwargs).arguments
         except TypeError as error:
             raise ArgumentTypeError(f"{self.name}() {error}") from None
-        if missing := [n for n, is_required in self.required.items() if is_required and n not in given]:
+        if missing := [
+            n for n, is_required in self.required.items() if is_required and n not in given
+        ]:
             raise MissingArgumentError(f"{self.name}() lacks the argument {', '.join(missing)}.")
         return given
 

@@ -1,0 +1,4 @@
+from great_ai.cli.main import main
+
+if __name__ == "__main__":
+    main()

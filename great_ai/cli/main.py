@@ -1,0 +1,27 @@
+"""The `great-ai` command."""
+
+import re
+import sys
+
+from great_ai.cli import files, models
+from great_ai.cli.info import info
+from great_ai.cli.reporting import new_app, run
+from great_ai.cli.serve import serve
+
+app = new_app("Serve a function as an API that records every prediction and takes feedback.")
+for command in (serve, info):
+    app.command()(command)
+app.add_typer(models.app, name="models")
+app.add_typer(files.app, name="files")
+
+_APP_FILE = re.compile(r".+\.(py|ipynb)(:\w+)?", re.IGNORECASE)
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    starts_like_serve = arguments and (
+        arguments[0].startswith("--") or _APP_FILE.fullmatch(arguments[0])
+    )
+    if starts_like_serve and any(map(_APP_FILE.fullmatch, arguments)):
+        arguments.insert(0, "serve")  # 0.1.11 had no commands
+    run(app, arguments, "great-ai")

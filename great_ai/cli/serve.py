@@ -1,0 +1,68 @@
+"""`great-ai serve`."""
+
+import re
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from great_ai.cli.reporting import AppArgument, table
+from great_ai.home import is_production
+from great_ai.server.protocol import Ready, ServeOptions
+
+
+def serve(
+    app: AppArgument,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 6060,
+    workers: Annotated[
+        int, typer.Option("--workers", "--worker_count", min=1, help="Processes to run.")
+    ] = 1,
+    reload: Annotated[
+        bool | None,
+        typer.Option(
+            help="Restart when the code changes. On by default with one worker outside production.",
+            show_default=False,
+        ),
+    ] = None,
+    root_path: Annotated[str, typer.Option(help="The path under which a proxy shows it.")] = "",
+    no_auth: Annotated[
+        bool, typer.Option("--no-auth", help="Serve other machines without a key.")
+    ] = False,
+    timeout_keep_alive: Annotated[
+        int, typer.Option("--timeout_keep_alive", min=1, help="Seconds to keep idle connections.")
+    ] = 600,
+) -> None:
+    """Serve a wrapped function as a REST API, with its docs and dashboard."""
+    from great_ai.server.access import Access, is_loopback
+    from great_ai.server.supervisor import ServeError, Supervisor
+
+    if not re.fullmatch(r"[A-Za-z0-9._~/-]*", root_path):
+        raise typer.BadParameter("use letters, digits and . _ ~ / -", param_hint="--root-path")
+    if not (is_loopback(host) or no_auth or Access.from_environment().has_key):
+        raise ServeError(
+            f"On {host or 'every address'}, other machines could read every trace. Set "
+            "GREAT_AI_API_KEY and GREAT_AI_ADMIN_KEY, or pass --no-auth if a gateway guards it."
+        )
+    options = ServeOptions(
+        app=app,
+        host=host.strip("[]"),
+        port=port,
+        workers=workers,
+        reloads=workers == 1 and not is_production() if reload is None else reload,
+        root_path="".join(f"/{part}" for part in root_path.split("/") if part),
+        no_auth=no_auth,
+        keep_alive_seconds=timeout_keep_alive,
+    )
+    Supervisor(options, partial(_announce, options)).run()
+
+
+def _announce(options: ServeOptions, ready: Ready, port: int) -> None:
+    host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(options.host, options.host)
+    base = f"http://{f'[{host}]' if ':' in host else host}:{port}{options.root_path}"
+    workers = f"{options.workers}{', reloading on changes' if options.reloads else ''}"
+    rows = {label: base + path for label, path in ready.paths.items()} | ready.facts
+    lines = table([("", label, text) for label, text in {**rows, "Workers": workers}.items()])
+    typer.echo(
+        "\n".join([f"Serving {ready.title}", lines, *(f"  Note: {a}" for a in ready.advice)])
+    )

@@ -1,0 +1,117 @@
+"""Finding the wrapped function that `APP` names on the command line."""
+
+import importlib
+import importlib.util
+import sys
+import sysconfig
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from great_ai.errors import GreatAIError
+
+if TYPE_CHECKING:
+    from great_ai.prediction.predictor import Predictor
+
+_SUFFIXES = (".py", ".ipynb")
+_LIBRARIES = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    str(Path(__file__).parents[1]),
+    "<",
+)
+
+
+class AppError(GreatAIError):
+    """`APP` does not lead to one wrapped function."""
+
+
+def locate(spec: str) -> tuple[Path, str | None]:
+    """The file of `file.py` or `file.py:function`, and the function's name if there is one."""
+    file, _, name = spec.rpartition(":")
+    if not (file and name.isidentifier()):
+        file, name = spec, ""
+    path = Path(file).expanduser().absolute()
+    if not path.is_file():
+        raise AppError(f"There is no file {path}. Give the path of a .py or .ipynb file.")
+    if path.suffix.lower() not in _SUFFIXES:
+        raise AppError(f"{path.name} is neither a .py nor an .ipynb file.")
+    return path, name or None
+
+
+def load_app(spec: str) -> "Predictor":
+    """Import the file, and return the wrapped function in it."""
+    from great_ai.prediction.great_ai import predictor_of
+
+    path, name = locate(spec)
+    try:
+        module = _import(path)
+    except (Exception, SystemExit) as error:
+        raise AppError(f"{path.name} could not be imported. {explain(error)}") from error
+
+    wrapped = {key: found for key, value in vars(module).items() if (found := predictor_of(value))}
+    if name in wrapped:
+        return wrapped[name]
+    own = {
+        key: each
+        for key, each in wrapped.items()
+        if getattr(module, key).__module__ == module.__name__
+    }
+    candidates = own or wrapped
+    if not candidates:
+        raise AppError(f"{path.name} has no wrapped function. Put @GreatAI.create above one.")
+    if name is None and len({*candidates.values()}) == 1:
+        return next(iter(candidates.values()))
+    problem = f"has no wrapped function {name!r}" if name else "wraps several functions"
+    choices = ", ".join(f"{path.name}:{key}" for key in candidates)
+    raise AppError(f"{path.name} {problem}. Name one of: {choices}.")
+
+
+def is_users_file(file: str) -> bool:
+    return not file.startswith(_LIBRARIES)
+
+
+def places_of(error: BaseException) -> list[tuple[str, int | None]]:
+    """The user's own files and lines that an error came through, innermost last."""
+    places = [(each.filename, each.lineno) for each in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        places.append((error.filename, error.lineno))
+    return [place for place in places if is_users_file(place[0])]
+
+
+def explain(error: BaseException) -> str:
+    """An error in one line, with the place in the user's code that it came from."""
+    text = error.msg if isinstance(error, SyntaxError) else str(error)
+    where = "".join(f" ({file}, line {line})" for file, line in places_of(error)[-1:])
+    return f"{type(error).__name__}: {text}{where}"
+
+
+def _import(path: Path) -> ModuleType:
+    root = path.parent
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root = root.parent
+    sys.path.insert(0, str(root))
+    sys.path.extend({str(path.parent), str(Path.cwd())} - {*sys.path})
+
+    package = ".".join(path.parent.relative_to(root).parts)
+    stem = path.stem.replace(".", "_")
+    if package:
+        parent = importlib.import_module(package)
+        if stem == "__init__":
+            return parent
+    name = f"{package}.{stem}" if package else stem
+    if (known := sys.modules.get(name)) and getattr(known, "__file__", None) == str(path):
+        return known
+    if known or name in sys.stdlib_module_names:
+        name += "_app"
+
+    spec = importlib.util.spec_from_file_location(name, path)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec) if spec else ModuleType(name)
+    module.__file__, module.__package__ = str(path), package
+    if path.suffix.lower() == ".ipynb":
+        from great_ai.server.notebooks import run_notebook
+
+        run_notebook(path, module)
+    else:  # from the source: cached bytecode can miss an edit made within the same second
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return module

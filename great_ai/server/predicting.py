@@ -1,0 +1,137 @@
+"""`POST /predict`."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from time import perf_counter
+from typing import Any
+
+from pydantic_core import to_json
+
+from great_ai.errors import ArgumentValidationError, InvalidInputError, Problem
+from great_ai.limits import Limits
+from great_ai.prediction.call import Call, Outcome
+from great_ai.prediction.deployment import Deployment
+from great_ai.server import bodies
+from great_ai.server.metrics import Metrics
+from great_ai.server.replies import RETRY_SOON, HttpError, Receive, Reply, unprocessable
+from great_ai.server.runners import runner_for
+from great_ai.tracing.documents import Document, Record, to_response
+from great_ai.tracing.trace import PARAMETERS_HEADER
+from great_ai.values.encoding import clean_text
+
+# Past this size, parsing and encoding would hold up the probes, so they leave the event loop.
+_LARGE_BODY_BYTES = 64 * 1024
+
+
+class PredictRoute:
+    def __init__(self, deployment: Deployment, metrics: Metrics) -> None:
+        self._deployment, self._predictor, self._metrics = deployment, deployment.predictor, metrics
+        self.runner = runner_for(
+            self._predictor,
+            metrics.batch_size.observe,
+            lambda: deployment.settings.limits.timeout_seconds,
+        )
+        self.admitted = 0
+        self._has_models = False
+        parameters = json.dumps(self._predictor.signature.required, separators=(",", ":"))
+        self._headers = ((PARAMETERS_HEADER.encode(), parameters.encode()),)
+
+    @property
+    def queued(self) -> int:
+        return max(self.admitted - self.runner.running, 0)
+
+    async def answer(
+        self, headers: Mapping[bytes, bytes], receive: Receive, limits: Limits
+    ) -> Reply:
+        began = perf_counter()
+        try:
+            reply = await self._admit(headers, receive, limits)
+        except HttpError as error:
+            reply = error.reply
+        self._metrics.count_request(reply.status, perf_counter() - began)
+        return reply
+
+    async def _admit(
+        self, headers: Mapping[bytes, bytes], receive: Receive, limits: Limits
+    ) -> Reply:
+        if self.admitted >= limits.max_queued and self.queued >= limits.max_queued:
+            raise HttpError(503, "Too many predictions are waiting. Try again.", RETRY_SOON)
+        if self.runner.is_stuck:
+            raise HttpError(503, "The function is not returning. Try again.", RETRY_SOON)
+        self.admitted += 1
+        try:
+            return await self._predict(headers, receive, limits)
+        finally:
+            self.admitted -= 1
+
+    async def _predict(
+        self, headers: Mapping[bytes, bytes], receive: Receive, limits: Limits
+    ) -> Reply:
+        call, is_late, is_large = None, False, False
+        try:
+            async with asyncio.timeout(limits.timeout_seconds):
+                length, kind = headers.get(b"content-length"), headers.get(b"content-type", b"")
+                body = await bodies.read_body(receive, length, limits.max_body_bytes)
+                if not self._has_models:
+                    await self._wait_for_models()
+                if is_large := len(body) > _LARGE_BODY_BYTES:
+                    call = await asyncio.to_thread(self._begin, body, kind, limits)
+                else:
+                    call = self._begin(body, kind, limits)
+                outcome = await self._predictor.resolve_async(call, self.runner.run)
+        except TimeoutError:
+            message = f"No answer within {limits.timeout_seconds:g} s."
+            if call is None:
+                raise HttpError(504, message) from None
+            outcome, is_late = Outcome(error=TimeoutError(message)), True
+
+        if call.key is not None:
+            (self._metrics.cache_hits if outcome.is_cached else self._metrics.cache_misses).inc()
+        if is_large:
+            record, reply = await asyncio.to_thread(self._finish, call, outcome, is_late)
+        else:
+            record, reply = self._finish(call, outcome, is_late)
+        await call.context.sink().store_soon(record)
+        return reply
+
+    async def _wait_for_models(self) -> None:
+        if not self._deployment.has_models_loaded:
+            try:
+                await asyncio.to_thread(self._deployment.load_models)
+            except Exception:
+                raise HttpError(503, "A model cannot be loaded; see the log.", RETRY_SOON) from None
+        self._has_models = True
+
+    def _begin(self, body: bytes, content_type: bytes, limits: Limits) -> Call:
+        converter = self._predictor.signature.converter
+        try:
+            if content_type[:19].lower() == b"multipart/form-data":
+                form = bodies.parse_form(body, content_type.decode("latin-1"))
+                arguments = converter.convert_form(form)
+                bodies.check_depth(arguments, limits.max_json_depth)
+            else:
+                arguments = converter.convert(bodies.parse_object(body, limits.max_json_depth))
+        except InvalidInputError as error:
+            raise unprocessable(error.problems) from None
+        return self._predictor.begin(self._deployment.context, arguments)
+
+    def _finish(self, call: Call, outcome: Outcome, is_late: bool) -> tuple[Record, Reply]:
+        document = self._predictor.document(call, outcome)
+        record = self._predictor.record(call, document)
+        if outcome.error is not None:
+            return record, self._failure(outcome.error, document, is_late).reply
+        if record.document is not document:  # the caller gets the whole output all the same
+            document = {**record.document, "output": document["output"]}
+        return record, Reply(200, to_json(to_response(document)), self._headers)
+
+    def _failure(self, error: BaseException, document: Document, is_late: bool) -> HttpError:
+        more: dict[str, Any] = {"trace_id": document["trace_id"]}
+        if is_late:
+            return HttpError(504, str(error), **more)
+        if isinstance(error, ArgumentValidationError):
+            whole = Problem(loc=[], msg=clean_text(str(error)), type="value_error")
+            return unprocessable(getattr(error, "problems", None) or [whole], **more)
+        is_hidden = self._deployment.settings.is_production
+        what = type(error).__name__ if is_hidden else document["exception"]
+        return HttpError(500, f"The function raised {what}", **more)

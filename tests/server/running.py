@@ -1,0 +1,125 @@
+"""A pytest plugin: `serve(source)` runs the real command and returns a client for it."""
+
+import itertools
+import os
+import re
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+
+GREETER = '''
+    from great_ai import GreatAI
+
+    @GreatAI.create
+    def greet(name: str) -> str:
+        """Say hello."""
+        return f"Hello, {name}!"
+'''
+
+
+def wait_for(condition, seconds=60, what="the condition"):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
+        time.sleep(0.02)
+    return result
+
+
+def write_app(source, path="app.py"):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(textwrap.dedent(source), encoding="utf-8")
+    return str(path)
+
+
+def great_ai(*arguments, env=None):
+    """Run a command to its end."""
+    return subprocess.run(
+        [sys.executable, "-m", "great_ai", *map(str, arguments)],
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+
+
+class Server(httpx.Client):
+    """A client of a running `great-ai serve`, with a hold on its processes."""
+
+    def __init__(self, arguments, env, cwd, log_path):
+        super().__init__(timeout=60, trust_env=False)
+        self._log_path = log_path
+        with log_path.open("wb") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "great_ai", *arguments],
+                env=os.environ | env,
+                cwd=cwd,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    @property
+    def log(self):
+        return self._log_path.read_text(encoding="utf-8")
+
+    @property
+    def url(self):
+        return str(self.base_url).rstrip("/")
+
+    def wait_until_ready(self):
+        wait_for(lambda: "Workers" in self.log or self.process.poll() is not None, 120, "serve")
+        assert self.process.poll() is None, self.log
+        self.base_url = re.search(r"http://[^/\s]+", self.log.partition("Serving ")[2])[0]
+
+    def predict(self, **arguments):
+        response = self.post("/predict", json=arguments)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def workers(self):
+        found = []
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.Error):
+                if "spawn_main" in " ".join(child.cmdline()):
+                    found.append(child)
+        return found
+
+    def stop(self):
+        """SIGTERM, as a process manager would; returns the exit status."""
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+@pytest.fixture
+def serve(tmp_path_factory):
+    """`serve(source, *flags, env=)` writes app.py and serves it; `app=` names an existing file."""
+    servers, folder, numbers = [], tmp_path_factory.mktemp("logs"), itertools.count()
+
+    def start(source=None, *flags, app="app.py", env=None, cwd=None, wait=True):
+        if source is not None:
+            write_app(source, Path(cwd or ".") / app.partition(":")[0])
+        port = () if "--port" in flags else ("--port", "0")
+        arguments = ["serve", app, *port, *map(str, flags)]
+        env = {"TMPDIR": str(folder), **(env or {})}
+        servers.append(Server(arguments, env, cwd, folder / f"{next(numbers)}.log"))
+        if wait:
+            servers[-1].wait_until_ready()
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+        server.kill()
