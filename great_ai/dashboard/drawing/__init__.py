@@ -1,0 +1,1 @@
+"""Stored values as something to look at, chosen by their JSON shape."""

@@ -1,0 +1,60 @@
+"""A value in one short line, for a table's cell. The work is bounded by the line, not the value."""
+
+import json
+from collections.abc import Iterator
+
+from great_ai.dashboard import wording
+from great_ai.dashboard.drawing import shapes
+from great_ai.values.encoding import Json
+
+
+def brief(value: Json, length: int = 200) -> str:
+    line = ""
+    for piece in _pieces(value, length, is_inside=False):
+        line += piece
+        if len(line) > length:
+            break
+    return wording.cut(line, length)
+
+
+def scalar_text(value: Json) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def confidence_text(confidence: float) -> str:
+    return wording.percent(confidence) if 0 <= confidence <= 1 else wording.number(confidence)
+
+
+def _pieces(value: Json, length: int, *, is_inside: bool) -> Iterator[str]:
+    if words := shapes.description(value):
+        yield words
+        return
+    value, _ = shapes.opened(value, most_rows=20)
+    if shapes.is_scalar(value):
+        text = f"{value:.6g}" if type(value) is float else scalar_text(value)
+        yield " ".join(text[: 4 * length].split()) or '""'
+    elif shapes.is_classification(value) and "start" not in value:
+        yield f"{brief(value['label'], length)} ({confidence_text(value['confidence'])})"
+    elif shapes.is_multi_label(value):
+        yield from _pieces(value["labels"], length, is_inside=is_inside)
+    elif shapes.is_regression(value):
+        yield brief(value["value"])
+    elif shapes.is_annotated(value):
+        found = [value["text"][s["start"] : s["end"]] for s in value["spans"][:50] if s["label"]]
+        yield from _pieces(found or value["text"], length, is_inside=is_inside)
+    elif shapes.is_tagged_sequence(value):
+        yield from (f"{each['token']}/{each['tag']} " for each in value["labeled_tokens"])
+    else:
+        yield from _members(value, length, is_bracketed=is_inside or not value)
+
+
+def _members(value: Json, length: int, *, is_bracketed: bool) -> Iterator[str]:
+    is_dict = isinstance(value, dict)
+    opening, closing = ("{}" if is_dict else "[]") if is_bracketed else ("", "")
+    yield opening
+    for position, member in enumerate(value):
+        yield ", " if position else ""
+        if is_dict:
+            yield f"{member[:length]}:\N{NO-BREAK SPACE}"
+        yield from _pieces(value[member] if is_dict else member, length, is_inside=True)
+    yield closing

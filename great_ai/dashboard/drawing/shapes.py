@@ -1,0 +1,116 @@
+"""Recognising what an encoded value is. A stored model is a plain dict, so its shape must tell."""
+
+from collections.abc import Callable
+from math import prod
+
+from great_ai.dashboard import wording
+from great_ai.values.encoding import TAG, Json
+from great_ai.values.wire import untag
+
+_IMAGE_STARTS = {"iVBORw0KGgo": "png", "/9j/": "jpeg", "R0lGOD": "gif"}
+_LARGEST_ARRAY = 2000
+
+
+def is_number(value: Json) -> bool:
+    return type(value) in (int, float)
+
+
+def is_scalar(value: Json) -> bool:
+    return not isinstance(value, dict | list)
+
+
+def has(value: Json, *keys: str) -> bool:
+    return isinstance(value, dict) and all(key in value for key in keys)
+
+
+def is_classification(value: Json) -> bool:
+    return (
+        has(value, "label", "confidence")
+        and is_scalar(value["label"])
+        and is_number(value["confidence"])
+    )
+
+
+def is_multi_label(value: Json) -> bool:
+    return has(value, "labels") and _is_list_of(value["labels"], is_classification)
+
+
+def is_regression(value: Json) -> bool:
+    return has(value, "value", "explanation") and is_number(value["value"])
+
+
+def is_annotated(value: Json) -> bool:
+    return (
+        has(value, "text", "spans")
+        and isinstance(value["text"], str)
+        and _is_list_of(value["spans"], _is_span)
+    )
+
+
+def is_tagged_sequence(value: Json) -> bool:
+    return has(value, "labeled_tokens") and _is_list_of(value["labeled_tokens"], _is_token)
+
+
+def _is_span(value: Json) -> bool:
+    return has(value, "start", "end", "label") and type(value["start"]) is type(value["end"]) is int
+
+
+def _is_token(value: Json) -> bool:
+    return has(value, "token", "tag") and type(value["token"]) is type(value["tag"]) is str
+
+
+def _is_list_of(value: Json, is_item: Callable[[Json], bool]) -> bool:
+    return isinstance(value, list) and all(map(is_item, value))
+
+
+def image_address(value: Json) -> str | None:
+    """A `data:` address, if the value is a file that browsers show as a picture."""
+    is_file = has(value, TAG, "base64") and value[TAG] in ("bytes", "image")
+    text = value["base64"] if is_file else value
+    if not isinstance(text, str) or not (is_file or (len(text) > 64 and " " not in text)):
+        return None
+    kind = next((kind for start, kind in _IMAGE_STARTS.items() if text.startswith(start)), None)
+    if text.startswith("UklGR") and text[12:16] == "RUJQ":
+        kind = "webp"
+    return kind and f"data:image/{kind};base64,{text}"
+
+
+def description(value: Json) -> str | None:
+    """Words for a value whose content cannot be shown."""
+    match value.get(TAG) if isinstance(value, dict) else None:
+        case "summary":
+            return f"Too large to store ({wording.size(value['size'])})"
+        case "object":
+            return f"A {value['description']} object"
+        case "bytes" | "image":
+            kind = "Image" if value[TAG] == "image" or image_address(value) else "File"
+            return f"{kind} ({wording.size(len(value['base64'].rstrip('=')) * 3 // 4)})"
+        case "array" if _cells(value) > _LARGEST_ARRAY:
+            return "Array of " + " \N{MULTIPLICATION SIGN} ".join(map(str, value["shape"]))
+    return None
+
+
+def opened(value: Json, most_rows: int) -> tuple[Json, int]:
+    """A value with its outermost tag taken off, and how many of a frame's rows are left out."""
+    match value.get(TAG) if isinstance(value, dict) else None:
+        case None:
+            return value, 0
+        case "float":
+            return value["value"], 0
+        case "tuple" | "set" | "frozenset" | "series":
+            return value["items"], 0
+        case "dict":
+            return {str(untag(key)): item for key, item in value["items"]}, 0
+        case "frame":
+            columns, levels = value["columns"], value["index"].get("levels", [])
+            head = {
+                TAG: "frame",
+                "index": {"levels": [{**c, "items": c["items"][:most_rows]} for c in levels]},
+                "columns": [{**c, "items": c["items"][:most_rows]} for c in columns],
+            }
+            return untag(head), max(len(columns[0]["items"]) - most_rows, 0) if columns else 0
+    return untag(value), 0
+
+
+def _cells(array: Json) -> int:
+    return prod(max(length, 1) for length in array["shape"])

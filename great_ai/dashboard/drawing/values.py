@@ -1,0 +1,146 @@
+"""A whole value, drawn by its shape. What goes past a budget is cut, with a note that says so."""
+
+from dash import html
+
+from great_ai.dashboard import wording
+from great_ai.dashboard.drawing import shapes
+from great_ai.dashboard.drawing.brief import brief, confidence_text, scalar_text
+from great_ai.dashboard.drawing.highlights import highlighted, tokens_as_spans
+from great_ai.dashboard.parts import Node, bar, box, facts, note, table
+from great_ai.values.encoding import TAG, Json
+
+_MOST_ITEMS = 100
+_MOST_ROWS = 30
+_MOST_COLUMNS = 20
+_DEEPEST = 8
+_LONGEST_CELL = 120
+_LONGEST_TEXT = 20_000
+
+
+def draw(value: Json) -> Node:
+    """An encoded value, or one as HTTP shows it."""
+    return box("value", _Drawing().of(value, 0))
+
+
+class _Drawing:
+    def __init__(self) -> None:
+        # A browser takes about a millisecond for each of Dash's components.
+        self._components = 1200
+        self._characters = 100_000
+
+    @property
+    def _is_full(self) -> bool:
+        return self._components <= 0 or self._characters <= 0
+
+    def of(self, value: Json, depth: int) -> Node:
+        self._components -= 3
+        if address := shapes.image_address(value):
+            self._components -= 20 + len(address) // 10_000
+            return html.Img(src=address, alt="An image")
+        if words := shapes.description(value):
+            return box("placeholder", words)
+        value, left_out = shapes.opened(value, _MOST_ROWS)
+        if isinstance(value, str):
+            return self._text(value)
+        if shapes.is_scalar(value) or not value or depth >= _DEEPEST:
+            return box("scalar", brief(value) if depth >= _DEEPEST else scalar_text(value))
+        if isinstance(value, list):
+            return self._list(value, len(value) + left_out, depth)
+        return self._dict(value, depth)
+
+    def _text(self, text: str) -> Node:
+        shown = text[: min(_LONGEST_TEXT, max(self._characters, 200))]
+        self._characters -= len(shown)
+        return box("", box("text", shown or '""'), _cut(len(shown), len(text), "character"))
+
+    def _dict(self, value: dict[str, Json], depth: int) -> Node:
+        drawn: Node
+        if shapes.is_annotated(value):
+            drawn, used = self._marked(value["text"], value["spans"]), {"text", "spans"}
+        elif shapes.is_tagged_sequence(value):
+            drawn, used = (
+                self._marked(*tokens_as_spans(value["labeled_tokens"])),
+                {"labeled_tokens"},
+            )
+        elif shapes.is_classification(value):
+            drawn, used = _confidence(value), {"label", "confidence"}
+            self._components -= 5
+        elif shapes.is_multi_label(value):
+            drawn, used = self.of(value["labels"], depth + 1), {"labels"}
+        elif shapes.is_regression(value):
+            drawn, used = box("figure-value", brief(value["value"])), {"value"}
+        else:
+            return self._fields(value, depth)
+        rest = {key: item for key, item in value.items() if key not in used and item is not None}
+        return box("stack", drawn, box("aside", self._fields(rest, depth)) if rest else None)
+
+    def _marked(self, text: str, spans: list[Json]) -> Node:
+        most_spans = max(self._components, 50)
+        drawn = highlighted(text, spans, max(self._characters, 200), most_spans)
+        self._components -= len(spans)
+        self._characters -= len(text)
+        return drawn
+
+    def _fields(self, value: dict[str, Json], depth: int) -> Node:
+        pairs: list[tuple[Node, Node]] = []
+        for key, item in value.items():
+            if pairs and (self._is_full or len(pairs) == _MOST_ITEMS):
+                break
+            pairs.append((wording.cut(key, _LONGEST_CELL), self.of(item, depth + 1)))
+        kind = "" if all(map(_fits_a_cell, value.values())) else "stacked"
+        return box("", facts(pairs, kind), _cut(len(pairs), len(value), "field"))
+
+    def _list(self, items: list[Json], total: int, depth: int) -> Node:
+        head = items[:_MOST_ITEMS]
+        if all(map(_fits_a_cell, head)):
+            self._components -= len(head)
+            chips = [html.Span(brief(item), className="badge") for item in head]
+            return box("", box("badges", *chips), _cut(len(head), total, "item"))
+        if all(map(_is_row, head)) and len({type(row) for row in head}) == 1:
+            return self._table(head, total)
+        drawn: list[Node] = []
+        for item in head:
+            if drawn and self._is_full:
+                break
+            drawn.append(self.of(item, depth + 1))
+        kind = "stack" if all(map(shapes.is_classification, head)) else "items"
+        return box(kind, *drawn, _cut(len(drawn), total, "item"))
+
+    def _table(self, rows: list[Json], total: int) -> Node:
+        records = [row if isinstance(row, dict) else dict(enumerate(row)) for row in rows]
+        every_column = list(dict.fromkeys(key for record in records for key in record))
+        columns = every_column[:_MOST_COLUMNS]
+        records = records[: min(_MOST_ROWS, max(self._components // len(columns), 3))]
+        self._components -= len(records) * (len(columns) + 1)
+        cells = [[brief(row[key]) if key in row else "" for key in columns] for row in records]
+        return box(
+            "",
+            table([brief(key, _LONGEST_CELL) for key in columns], cells, "data"),
+            _cut(len(records), total, "row"),
+            _cut(len(columns), len(every_column), "column"),
+        )
+
+
+def _confidence(value: Json) -> Node:
+    label = html.Strong(brief(value["label"]))
+    confidence = value["confidence"]
+    return box("confidence", label, html.Span(confidence_text(confidence)), bar(confidence))
+
+
+def _fits_a_cell(value: Json) -> bool:
+    if shapes.description(value):
+        return False
+    value, _ = shapes.opened(value, 0)
+    return len(value) <= _LONGEST_CELL if isinstance(value, str) else shapes.is_scalar(value)
+
+
+def _is_row(value: Json) -> bool:
+    if shapes.is_scalar(value) or not value or shapes.has(value, TAG):
+        return False
+    if shapes.is_classification(value) and "start" not in value:
+        return False
+    return all(map(_fits_a_cell, value.values() if isinstance(value, dict) else value))
+
+
+def _cut(shown: int, total: int, noun: str) -> Node:
+    return note(f"Showing {shown:,} of {wording.counted(total, noun)}.") if shown < total else None

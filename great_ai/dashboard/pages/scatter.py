@@ -1,0 +1,122 @@
+"""The plot on the traces page: any two numbers of a trace against each other."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from dash import ClientsideFunction, Dash, Input, html
+
+from great_ai.dashboard import charts, search, wording
+from great_ai.dashboard.documents import models_of
+from great_ai.dashboard.drawing import shapes
+from great_ai.dashboard.drawing.brief import brief
+from great_ai.dashboard.parts import Node, card, labelled, note, select
+from great_ai.dashboard.visit import Visit
+from great_ai.tracing.documents import Document
+from great_ai.tracing.query import Query
+from great_ai.values.encoding import TAG, Json
+
+_MOST_POINTS = 1000
+_MOST_NUMBERS = 100
+_TIME, _LATENCY = "Time", "Latency in ms"
+_COLOURS = {
+    "output": "Output",
+    "feedback": "Feedback",
+    "models": "Model version",
+    "none": "Nothing",
+}
+
+
+def plot(visit: Visit, query: Query) -> Node:
+    found = visit.deployment.settings.traces.select(replace(query, take=_MOST_POINTS))
+    colour = visit.choice("colour", _COLOURS)
+    points = [(d["trace_id"], _group(d, colour), _numbers(d)) for d in search.in_time(found)]
+    if not points:
+        return None
+    seen = dict.fromkeys(name for *_, numbers in points for name in numbers)
+    own = [name for name in seen if name not in (_TIME, _LATENCY)][:_MOST_NUMBERS]
+    names = {name: name for name in [*own, _LATENCY, _TIME]}
+    x = visit.choice("x", names, own[0] if own else _TIME)
+    y = visit.choice("y", names, own[1] if len(own) > 1 else _LATENCY)
+    points = [point for point in points if x in point[2] and y in point[2]]
+
+    common = dict(Counter(group for _, group, _ in points).most_common(len(charts.PALETTE) - 1))
+    groups = defaultdict(list)
+    for trace_id, group, numbers in points:
+        point = numbers[x], numbers[y], visit.link("traces", trace_id)
+        groups[group if group in common else "Others"].append(point)
+    series = [_series(group, members) for group, members in sorted(groups.items())]
+    controls = [
+        labelled("Across", select("x", names, x)),
+        labelled("Up", select("y", names, y)),
+        labelled("Colour by", select("colour", _COLOURS, colour)),
+    ]
+    return card(
+        None,
+        html.Form(controls, className="address-form axes", disable_n_clicks=True),
+        charts.chart("scatter", series, x=_axis(x), y=_axis(y), height=440, hovermode="closest"),
+        note(
+            f"The newest {wording.counted(len(points), 'trace')} with both numbers. "
+            "Click one to open it."
+        ),
+    )
+
+
+def register(app: Dash) -> None:
+    opener = ClientsideFunction("greatAi", "openPoint")
+    app.clientside_callback(opener, Input("scatter", "clickData"), prevent_initial_call=True)
+
+
+def _axis(name: str) -> dict[str, Any]:
+    title = {"text": charts.plain(name), "standoff": 10}
+    return {"title": title, "showgrid": True, "rangemode": "normal", "nticks": 0}
+
+
+def _series(name: str, points: list[tuple[Any, Any, str]]) -> charts.Series:
+    x, y, addresses = map(list, zip(*points, strict=True))
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": charts.plain(name),
+        "x": x,
+        "y": y,
+        "customdata": addresses,
+        "marker": {"size": 7, "opacity": 0.65},
+        "hovertemplate": "%{x}, %{y}<extra></extra>",
+    }
+
+
+def _group(document: Document, colour: str) -> str:
+    if colour == "models":
+        return ", ".join(models_of(document)) or "No model"
+    if colour == "none":
+        return "Traces"
+    if colour == "output" and document["exception"] is not None:
+        return "Failed"
+    value = document[colour]
+    value = value["label"] if shapes.is_classification(value) else value
+    if value is None:
+        return f"No {colour}"
+    return brief(value, 40) if type(value) in (str, bool, int) else _COLOURS[colour]
+
+
+def _numbers(document: Document) -> dict[str, Any]:
+    values = {wording.logged_name(key): value for key, value in document["logged_values"].items()}
+    answers = {name: document[name] for name in ("output", "feedback")}
+    found = (
+        pair
+        for name, value in [*values.items(), *answers.items()]
+        for pair in _inside(name, value, 2)
+    )
+    numbers = dict(islice(found, _MOST_NUMBERS))
+    return numbers | {_LATENCY: document[search.LATENCY], _TIME: document["created"]}
+
+
+def _inside(name: str, value: Json, depth: int) -> Iterator[tuple[str, float]]:
+    if shapes.is_number(value):
+        yield name, value
+    elif depth and isinstance(value, dict) and TAG not in value:
+        for key, item in islice(value.items(), _MOST_NUMBERS):
+            yield from _inside(f"{name}.{key}", item, depth - 1)

@@ -1,0 +1,174 @@
+"""The list of traces, filtered, sorted and paged by the store."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from dash import dcc, html
+from dash_ag_grid import AgGrid
+
+from great_ai.dashboard import search, wording
+from great_ai.dashboard.documents import input_of
+from great_ai.dashboard.drawing.brief import brief
+from great_ai.dashboard.pages import scatter
+from great_ai.dashboard.parts import (
+    Node,
+    box,
+    empty,
+    heading,
+    labelled,
+    link,
+    no_traffic,
+    note,
+    notice,
+    select,
+    switch,
+)
+from great_ai.dashboard.visit import PERIODS, Visit
+from great_ai.tracing.documents import Document
+from great_ai.tracing.query import Query
+from great_ai.tracing.trace import timestamp
+
+_NARROWING = ("q", "tag", "show", "period", "until", "page")
+_COLUMNS: list[dict[str, Any]] = [
+    {"field": "time", "width": 140, "cellRenderer": "TraceLink"},
+    {"field": "input", "flex": 5},
+    {"field": "output", "flex": 3, "cellClassRules": {"failed": "params.data.failed"}},
+    {"field": "feedback", "flex": 2},
+    {"field": "latency", "width": 104, "type": "rightAligned"},
+]
+
+
+def frame(visit: Visit) -> Node:
+    is_plot = _is_plot(visit)
+    views = switch(
+        [
+            ("Table", visit.changed(view=None), not is_plot),
+            ("Plot", visit.changed(view="plot", page=None), is_plot),
+        ]
+    )
+    return [
+        heading("Traces", "Every prediction, with its input and feedback.", views),
+        _filters(visit),
+    ]
+
+
+def refreshes(visit: Visit) -> bool:
+    return not (visit.options.get("all") or visit.options.get("until") or _is_plot(visit))
+
+
+def live(visit: Visit) -> Node:
+    try:
+        query, out_of = search.search(visit, is_sorted=not _is_plot(visit))
+    except ValueError as error:
+        return notice("warning", "This filter cannot be applied", str(error))
+    bounded = out_of and notice(
+        "info",
+        f"Searched the newest {search.SEARCHED:,} of {out_of:,} traces",
+        "A search of all of them reads each one, and takes longer.",
+        link("Search all", visit.changed(all=1, page=None), "button"),
+    )
+    found = scatter.plot(visit, query) if _is_plot(visit) else _table(visit, query)
+    return box("sections", bounded, found or _nothing(visit))
+
+
+def _is_plot(visit: Visit) -> bool:
+    return visit.options.get("view") == "plot"
+
+
+def _filters(visit: Visit) -> Node:
+    examples, options = search.recent_values(visit), visit.options
+
+    def chooser(label: str, name: str, choices: dict[str, str], default: str = "") -> Node:
+        chosen = options.get(name) or default or next(iter(choices))
+        choices = choices | {chosen: choices.get(chosen) or wording.logged_name(chosen)}
+        return labelled(label, select(name, choices, chosen), f"filter-{name}")
+
+    def typed(label: str, name: str, hint: str) -> Node:
+        control = dcc.Input(options.get(name, ""), name=name, placeholder=hint, autoComplete="off")
+        return labelled(label, control, f"filter-{name}")
+
+    periods = {key: title for key, (title, _) in PERIODS.items()}
+    controls = [
+        chooser("Where", "in", search.field_choices(examples)),
+        chooser("Test", "is", search.OPERATORS),
+        typed("Value", "q", "Text or a number"),
+        typed("Tag", "tag", "Any"),
+        chooser("Show", "show", search.KINDS),
+        chooser("Period", "period", periods, "all"),
+        None if _is_plot(visit) else chooser("Order", "sort", search.sort_choices(examples)),
+        html.Button("Search", type="submit", className="button"),
+    ]
+    return html.Form(controls, className="address-form filters", disable_n_clicks=True)
+
+
+def _table(visit: Visit, query: Query) -> Node:
+    settings, given = visit.deployment.settings, visit.options.get("page", "")
+    page = max(int(given[:12]), 1) if given.isdecimal() else 1
+    size = settings.dashboard_table_size
+    documents, total = settings.traces.page(replace(query, skip=(page - 1) * size, take=size))
+    if not documents:
+        return None
+    grid = AgGrid(
+        id="trace-grid",
+        rowData=[_row(visit, document) for document in documents],
+        getRowId="params.data.id",
+        columnDefs=_COLUMNS,
+        defaultColDef={
+            "sortable": False,
+            "resizable": False,
+            "minWidth": 60,
+            "cellDataType": False,
+            "cellRenderer": "TwoLines",
+        },
+        dashGridOptions={
+            "domLayout": "autoHeight",
+            "rowHeight": 52,
+            "headerHeight": 40,
+            "animateRows": False,
+            "suppressMovableColumns": True,
+            "suppressHorizontalScroll": True,
+            "onRowClicked": {"function": "openTrace(params)"},
+            "onCellKeyDown": {"function": "openTrace(params)"},
+            "onGridSizeChanged": {"function": "fitColumns(params)"},
+        },
+        style={"height": None},
+    )
+    first = (page - 1) * size
+    # New traces would shift the rows from page to page, so later pages keep to the first's time.
+    until = visit.options.get("until") or timestamp(datetime.now(UTC))
+    if query.sort[0] == search.NEWEST_FIRST:
+        until = visit.options.get("until") or documents[0]["created"]
+    back = visit.changed(page=page - 1) if page > 2 else visit.changed(page=None, until=None)
+    pager = box(
+        "pager",
+        note(f"{first + 1:,} to {first + len(documents):,} of {wording.counted(total, 'trace')}"),
+        link("Previous", back, "button") if page > 1 else None,
+        link("Next", visit.changed(page=page + 1, until=until), "button")
+        if first + size < total
+        else None,
+    )
+    return box("card flush", pager, grid, pager if len(documents) > 12 else None)
+
+
+def _row(visit: Visit, document: Document) -> dict[str, Any]:
+    has_failed, feedback = document["exception"] is not None, document["feedback"]
+    return {
+        "id": document["trace_id"],
+        "address": visit.link("traces", document["trace_id"]),
+        "time": wording.moment(document["created"]),
+        "input": brief(input_of(document)),
+        "output": brief(document["exception" if has_failed else "output"]),
+        "feedback": "" if feedback is None else brief(feedback),
+        "latency": wording.duration(document[search.LATENCY]),
+        "failed": has_failed,
+    }
+
+
+def _nothing(visit: Visit) -> Node:
+    if any(visit.options.get(name, "all") != "all" for name in _NARROWING):
+        clear = link(
+            "Clear the filters", visit.link("traces", view=visit.options.get("view")), "button"
+        )
+        return empty("No trace matches", "Widen the period or loosen the filter.", clear)
+    return no_traffic(visit)

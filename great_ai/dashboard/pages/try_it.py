@@ -1,0 +1,118 @@
+"""A form for the function. The browser posts it to `/predict`, so every limit there applies."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from dash import ClientsideFunction, Dash, Input, Output, dcc, html
+
+from great_ai.dashboard import feedback, search, wording
+from great_ai.dashboard.documents import arguments_of, models_of
+from great_ai.dashboard.form import Form
+from great_ai.dashboard.pages import trace
+from great_ai.dashboard.parts import Node, box, card, empty, heading, link, note, notice
+from great_ai.dashboard.visit import Visit
+from great_ai.errors import StorageError
+from great_ai.tracing.documents import Document
+from great_ai.tracing.trace import CACHED
+from great_ai.values.encoding import Json, is_whole
+from great_ai.values.wire import untag
+
+
+def frame(visit: Visit) -> Node:
+    predictor, settings = visit.deployment.predictor, visit.deployment.settings
+    title = heading("Try it", predictor.documentation.partition("\n\n")[0] or None)
+    if not settings.route_config.prediction_endpoint_enabled:
+        words = "This service has RouteConfig(prediction_endpoint_enabled=False)."
+        return [title, empty("Predictions are disabled", words)]
+
+    arguments, _, definitions = visit.schemas()
+    like, latest = _earlier(visit)
+    given = (
+        {name: untag(v) for name, v in arguments_of(like).items() if is_whole(v)} if like else {}
+    )
+    fields = Form(arguments, definitions).fields(given, predictor.secrets)
+    data: dict[str, Any] = {
+        "data-address": f"{visit.root}/predict",
+        # An answer comes back here to be drawn, as a text within a request.
+        "data-room": str(settings.limits.max_body_bytes // 4),
+    }
+    form = html.Form(
+        [
+            box("arguments", *fields) if fields else note("The function takes no arguments."),
+            html.Button(
+                "Predict", type="submit", className="button primary", disable_n_clicks=True
+            ),
+        ],
+        id="prediction-form",
+        key=visit.changed(),
+        className="sections",
+        disable_n_clicks=True,
+        **data,
+    )
+    refill = latest and link("Fill in the latest input", visit.changed(like=latest["trace_id"]))
+    waiting = empty(
+        "No answer yet", "Fill in the form and press Predict. The call is recorded like any other."
+    )
+    columns = box(
+        "columns form-first", card("Input", form, aside=refill), html.Div(waiting, id="answer")
+    )
+    return [title, columns, dcc.Store(id="submitted"), dcc.Store(id="reply")]
+
+
+def register(app: Dash, home: Visit) -> None:
+    app.clientside_callback(
+        ClientsideFunction("greatAi", "predict"),
+        Output("reply", "data"),
+        Input("submitted", "data"),
+        prevent_initial_call=True,
+    )
+
+    @app.callback(Output("answer", "children"), Input("reply", "data"), prevent_initial_call=True)
+    def show(reply: dict[str, Any]) -> Node:
+        body = json.loads(reply["body"])
+        return (
+            _answer(home, body) if reply["status"] == 200 else _refusal(home, reply["status"], body)
+        )
+
+
+def _earlier(visit: Visit) -> tuple[Document | None, Document | None]:
+    """The trace to copy and the newest one. Predictions go on while the store is down."""
+    try:
+        like = visit.trace(visit.options["like"]) if "like" in visit.options else None
+        newest = list(visit.deployment.settings.traces.select(search.predictions(visit, 1)))
+    except StorageError:
+        return None, None
+    return like, newest[0] if newest else None
+
+
+def _answer(visit: Visit, response: Json) -> Node:
+    stored = None
+    with suppress(StorageError):
+        stored = visit.trace(response["trace_id"])
+    # The stored form knows its images and frames, but only the response has a very large output.
+    document = stored if stored and is_whole(stored["output"]) else (stored or {}) | response
+    if "output" not in document:
+        return notice("warning", "The answer is too large to show", "Post to /predict to get it.")
+    took = wording.duration(document[search.LATENCY])
+    words = ["From the cache" if CACHED in document["tags"] else took, *models_of(document)]
+    opener = link("Open trace", visit.link("traces", document["trace_id"]))
+    aside = note([wording.DOT.join([*words, ""]), opener])
+    return box("sections", trace.answer(document, aside), stored and feedback.panel(visit, stored))
+
+
+def _refusal(visit: Visit, status: int, body: Json) -> Node:
+    detail, trace_id = body.get("detail"), body.get("trace_id")
+    opener = trace_id and link("Open trace", visit.link("traces", trace_id), "button")
+    if isinstance(detail, list):
+        return notice(
+            "warning", "Check the input", [html.Div(_problem(each)) for each in detail], opener
+        )
+    return notice(
+        "bad", f"No prediction ({status})" if status else "No prediction", str(detail), opener
+    )
+
+
+def _problem(problem: Json) -> str:
+    place = problem["loc"][1:] if problem["loc"][:1] == ["body"] else problem["loc"]
+    return ": ".join(filter(None, [".".join(map(str, place)), problem["msg"]]))
