@@ -1,0 +1,48 @@
+"""What a stored trace means to one function."""
+
+from typing import Any
+
+from great_ai.errors import ArgumentTypeError, ArgumentValidationError, MissingArgumentError
+from great_ai.prediction.signature import Signature
+from great_ai.tracing.documents import Document, to_trace
+from great_ai.tracing.trace import GROUND_TRUTH, ONLINE, OWNER_PREFIX
+from great_ai.values.encoding import is_whole
+
+_REFUSALS = {e.__name__ for e in (ArgumentValidationError, ArgumentTypeError, MissingArgumentError)}
+
+
+def belongs_to(document: Document, function: str) -> bool:
+    """Whether it is the function's prediction, or ground truth that is its own or nobody's."""
+    tags = document["tags"]
+    if is_prediction(document):
+        return function in tags
+    return OWNER_PREFIX + function in tags or not any(t.startswith(OWNER_PREFIX) for t in tags)
+
+
+def is_prediction(document: Document) -> bool:
+    return ONLINE in document["tags"] and GROUND_TRUTH not in document["tags"]
+
+
+def was_refused(document: Document) -> bool:
+    return (document["exception"] or "").partition(":")[0] in _REFUSALS
+
+
+def has_whole_input(document: Document) -> bool:
+    """False if an argument was unlogged, or was stored as a summary or a description."""
+    logged = document["logged_values"]
+    if not is_prediction(document):
+        return is_whole(list(logged.values()))
+    keys = [f"arg:{name}:value" for name in document["parameters"] or ()]
+    keys = keys or [key for key in logged if key.startswith("arg:")]
+    return all(key in logged and is_whole(logged[key]) for key in keys)
+
+
+def arguments_for(document: Document, signature: Signature) -> dict[str, Any]:
+    """The stored input, bound and converted as a request's is.
+
+    Raises:
+        ArgumentValidationError: It does not fit the signature.
+    """
+    trace = to_trace(document)
+    given = trace.arguments if is_prediction(document) else signature.bind_input(trace.input)
+    return signature.converter.convert(given)

@@ -1,0 +1,40 @@
+"""A period, cut into buckets that begin at round times."""
+
+from bisect import bisect_right
+from datetime import UTC, datetime, timedelta
+
+from great_ai.tracing.trace import timestamp
+
+_MOST_BUCKETS = 40
+_WIDTHS = [
+    *(timedelta(seconds=n) for n in (1, 2, 5, 10, 15, 30)),
+    *(timedelta(minutes=n) for n in (1, 2, 5, 10, 15, 30)),
+    *(timedelta(hours=n) for n in (1, 2, 3, 6, 12)),
+    *(timedelta(days=n) for n in (1, 2)),
+    *(timedelta(weeks=2**n) for n in range(13)),
+]
+_A_MONDAY = datetime(1, 1, 1, tzinfo=UTC)
+
+
+def moment(created: str) -> datetime:
+    return datetime.fromisoformat(created).replace(tzinfo=UTC)
+
+
+class Timeline:
+    """The last bucket also takes what lies ahead, as another machine's clock may."""
+
+    def __init__(self, start: datetime, now: datetime) -> None:
+        self.start, self.now = min(start, now), now
+        self.width = next(w for w in _WIDTHS if (now - self.start) / w < _MOST_BUCKETS - 1)
+        first = self.start - (self.start - _A_MONDAY) % self.width
+        self.starts = [first + i * self.width for i in range((now - first) // self.width + 1)]
+        self._edges = [timestamp(each) for each in self.starts[1:]]
+
+    def bucket_of(self, created: str) -> int:
+        return bisect_right(self._edges, created)
+
+    def cuts(self, per_bucket: int) -> list[datetime]:
+        """The times within the period at which buckets, and equal parts of them, begin."""
+        steps = [self.width * part / per_bucket for part in range(per_bucket)]
+        cuts = [start + step for start in self.starts for step in steps]
+        return [cut for cut in cuts if self.start < cut <= self.now]
