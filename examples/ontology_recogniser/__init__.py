@@ -1,0 +1,1 @@
+"""Find ontology concepts in scientific and clinical text, having trained on OBO files alone."""

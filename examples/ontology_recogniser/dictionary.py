@@ -1,0 +1,144 @@
+"""Look a phrase up among the concepts' names, whatever its word forms and order."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from .ontology import Ontology
+from .swaps import NOTHING, Key, learn_swaps
+from .tokens import FILLERS, Phrase, is_acronym, words_of
+from .word_forms import is_classical, singular, stem
+
+# How far each kind of match is trusted.
+AS_WRITTEN = 0.99
+_REORDERED = 0.95
+_DERIVED = 0.8
+_DERIVED_ALONE = 0.6
+_REWORDED = 0.7  # times the trust in the swap
+
+_LOWEST_TRUST_TO_DROP = 0.8
+_ALTERNATIVES = re.compile(r"[^\W\d]{3,}(?:/[^\W\d]{3,})+")
+_ASIDE = re.compile(r"\s\([^()]*\)")
+
+
+class Entry(NamedTuple):
+    """A concept's index, and how surely the phrase names it."""
+
+    concept: int
+    trust: float
+
+
+class Dictionary:
+    """The names and synonyms of an ontology, indexed from the strictest match to the loosest."""
+
+    def __init__(self, ontology: Ontology) -> None:
+        self._concepts = ontology.concepts
+        self.acronyms: dict[str, int] = {}
+        self.names: list[tuple[Phrase, int]] = []
+        for name, concept in _names_by_rank(ontology):
+            if is_acronym(name):
+                self.acronyms.setdefault(name, concept)
+            elif words := words_of(name):
+                self.names.append((words, concept))
+
+        self._written = self._index(self.names, _run_together)
+        self._reordered = self._index(self.names, lambda words: _bag(words, singular))
+        self._derived = self._index(self.names, _stems)
+        self.swaps = learn_swaps(self._derived)
+        self._vocabulary = {word for key in self._derived for word in key}
+
+        implied = [*self._with_words_dropped(), *_implied_names(ontology)]
+        implied = [(words, concept) for words, concept in implied if len(_stems(words)) > 1]
+        new = [(words, concept) for words, concept in implied if _stems(words) not in self._derived]
+        self._implied = self._index(new, _stems)
+        self._derived |= self._implied
+        self.names += new
+
+    def knows(self, word: str) -> bool:
+        """Whether some name has a form of this word."""
+        return word in FILLERS or stem(word) in self._vocabulary
+
+    def has_comma(self, entry: Entry) -> bool:
+        """Whether a match across a comma is a name that has one: "T cell, CD4-positive"."""
+        names = self._concepts[entry.concept].names
+        return entry.trust == AS_WRITTEN and any("," in name for name in names)
+
+    def look_up(self, words: Sequence[str]) -> Entry | None:
+        """The concept that the words name, by the strictest rule that finds one."""
+        if found := self._written.get(_run_together(words)):
+            return Entry(found[0], AS_WRITTEN)
+        if not self._vocabulary.issuperset(stems := _stems(words)):
+            return None
+        if found := self._reordered.get(_bag(words, singular)):
+            return Entry(found[0], _REORDERED)
+        found = self._derived.get(stems)
+        if len(stems) == 1:
+            # With no second word to confirm it, "ataxic" is safe but "cloned" is not.
+            return Entry(found[0], _DERIVED_ALONE) if found and is_classical(words[-1]) else None
+        reworded = max(self._swapped(stems), key=lambda entry: entry.trust, default=None)
+        if not found:
+            return reworded
+        # "Renal abnormalities" is an "abnormality of the kidney" before it is one of its shape.
+        if reworded and stems in self._implied and self._is_above(reworded.concept, found[0]):
+            return Entry(reworded.concept, _DERIVED)
+        return Entry(found[0], _DERIVED)
+
+    def _is_above(self, concept: int, other: int) -> bool:
+        return concept in self._concepts[other].ancestors
+
+    def _swapped(self, stems: Key) -> Iterator[Entry]:
+        for at, word in enumerate(stems):
+            others = stems[:at] + stems[at + 1 :]
+            for replacement, trust in self.swaps.get(word, {}).items():
+                if found := self._derived.get(tuple(sorted((*others, replacement)))):
+                    yield Entry(found[0], _REWORDED * trust)
+
+    def _with_words_dropped(self) -> Iterator[tuple[Phrase, int]]:
+        """Names without a word that synonyms nearly always do without, such as "morphology"."""
+        trusts = self.swaps.get(NOTHING, {})
+        for words, concept in self.names:
+            for at, word in enumerate(words):
+                if trusts.get(stem(word), 0) >= _LOWEST_TRUST_TO_DROP:
+                    yield words[:at] + words[at + 1 :], concept
+
+    def _index(
+        self, names: Iterable[tuple[Phrase, int]], key_of: Callable[[Phrase], Key]
+    ) -> dict[Key, list[int]]:
+        """Each key's concepts. An ancestor goes first, as it is true whichever was meant."""
+        index: dict[Key, list[int]] = {}
+        for words, concept in names:
+            if key := key_of(words):
+                found = index.setdefault(key, [])
+                is_broader = found and self._is_above(concept, found[0])
+                found.insert(0 if is_broader else len(found), concept)
+        return index
+
+
+def _names_by_rank(ontology: Ontology) -> Iterator[tuple[str, int]]:
+    """Preferred names come before all synonyms, and so win a tie."""
+    for part in (slice(1), slice(1, None)):
+        for index, concept in enumerate(ontology.concepts):
+            yield from ((name, index) for name in concept.names[part])
+
+
+def _implied_names(ontology: Ontology) -> Iterator[tuple[Phrase, int]]:
+    """ "Absent/small nail (finger)" stands for "absent nail" and "small nail" too."""
+    for name, concept in _names_by_rank(ontology):
+        if (bare := _ASIDE.sub("", name)) != name:
+            yield words_of(bare), concept
+        if choice := _ALTERNATIVES.search(bare):
+            for word in choice[0].split("/"):
+                yield words_of(bare[: choice.start()] + word + bare[choice.end() :]), concept
+
+
+def _run_together(words: Sequence[str]) -> Key:
+    """One key for "club foot" and "clubfoot", or "IL-6" and "IL6"."""
+    return ("".join(map(singular, words)).lower(),)
+
+
+def _stems(words: Sequence[str]) -> Key:
+    return _bag(words, stem)
+
+
+def _bag(words: Iterable[str], form: Callable[[str], str]) -> Key:
+    return tuple(sorted([form(word) for word in words if word not in FILLERS]))

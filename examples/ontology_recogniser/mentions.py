@@ -1,0 +1,77 @@
+"""Choose among candidate mentions that overlap."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .ontology import Ontology
+
+_LEAD_TO_SURVIVE = 0.2
+
+
+class Mention(NamedTuple):
+    """A stretch of text and the index of the concept that it names.
+
+    In "palmar and plantar pits" the mention of palmar pits runs over all four words, but only
+    "palmar" is its own: `own` holds that word's offsets.
+    """
+
+    start: int
+    end: int
+    concept: int
+    confidence: float
+    own: tuple[int, int] | None = None
+
+
+def drop_fragments(candidates: Iterable[Mention], ontology: Ontology) -> list[Mention]:
+    """Remove mentions that are only words of a longer name in the same ontology.
+
+    "Hearing loss" is implied by "sensorineural hearing loss" and stays; "pain" in "impaired pain
+    sensation" is not, and goes, unless it is much the likelier of the two.
+    """
+
+    def explains(outer: Mention, inner: Mention) -> bool:
+        longer = ontology.concepts[outer.concept]
+        return (
+            outer.own is None
+            and outer.end >= inner.end
+            and outer.end - outer.start > inner.end - inner.start
+            and outer.confidence > inner.confidence - _LEAD_TO_SURVIVE
+            and longer.source == ontology.concepts[inner.concept].source
+            and inner.concept not in longer.ancestors
+        )
+
+    kept: list[Mention] = []
+    still_open: list[Mention] = []
+    for mention in sorted(candidates, key=lambda it: (it.start, -it.end)):
+        still_open = [outer for outer in still_open if outer.end > mention.start]
+        if not any(explains(outer, mention) for outer in still_open):
+            kept.append(mention)
+            still_open.append(mention)
+    return kept
+
+
+def resolve(candidates: Iterable[Mention], threshold: float, *, nested: bool) -> list[Mention]:
+    """The mentions at or above the threshold, in reading order.
+
+    A concept is reported once for a stretch of text, at its likeliest extent. Unless `nested`,
+    the longer of two overlapping mentions then wins, as in the paper.
+    """
+    confident = [mention for mention in candidates if mention.confidence >= threshold]
+    confident.sort(key=lambda it: (-round(it.confidence, 1), it.own is not None, it.end - it.start))
+    kept = _first_claims(confident, by_concept=True)
+    if not nested:
+        kept.sort(key=lambda it: (it.own is not None, it.start - it.end, -it.confidence))
+        narrowed = [it._replace(start=it.own[0], end=it.own[1]) if it.own else it for it in kept]
+        kept = _first_claims(narrowed, by_concept=False)
+    return sorted(kept, key=lambda it: (it.start, -it.end, it.concept))
+
+
+def _first_claims(mentions: list[Mention], *, by_concept: bool) -> list[Mention]:
+    claimed: dict[int | None, set[int]] = {}
+    kept = []
+    for mention in mentions:
+        taken = claimed.setdefault(mention.concept if by_concept else None, set())
+        if taken.isdisjoint(places := range(mention.start, mention.end)):
+            taken.update(places)
+            kept.append(mention)
+    return kept

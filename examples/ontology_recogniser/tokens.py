@@ -1,0 +1,86 @@
+"""Cut text into clauses of words that remember where they stood."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+# Words that a name can lose without changing its meaning.
+FILLERS = frozenset(["a", "an", "the", "of", "in", "on", "at", "to", "his", "her", "their", "its"])
+CONJUNCTIONS = frozenset(["and", "or", "nor", ","])
+FUNCTION_WORDS = (
+    FILLERS
+    | CONJUNCTIONS
+    | frozenset(
+        re.split(
+            r"\s+",
+            """with without for from by as into than but that which who whom whose this these those
+            is are was were be been being has have had we he she it they there not also may can""",
+        )
+    )
+)
+
+_LETTER = r"(?:[^\W_]|[\u0300-\u036f\u00ad])"
+_PIECE = re.compile(
+    rf"""(?P<word>{_LETTER}+(?:(?<=\d)\.\d+)?(?:\+(?!\w))?)(?:['\u2019][sS]\b)?
+    | (?P<comma>,)
+    | [.;:!?()\[\]{{}}|•\t\u2014]
+    | (?:\r\n|\r(?!\n)|\n)[ ]*+(?![a-z])  # a wrapped line goes on in lower case""",
+    re.VERBOSE,
+)
+
+
+Phrase = tuple[str, ...]
+
+
+class Token(NamedTuple):
+    """A word or a comma: folded for comparison, as written, and its place in the text."""
+
+    word: str
+    written: str
+    start: int
+    end: int
+
+
+def clauses(text: str) -> Iterator[list[Token]]:
+    """Runs of tokens between the marks that no mention crosses."""
+    clause: list[Token] = []
+    for piece in _PIECE.finditer(text):
+        if written := piece["word"] or piece["comma"]:
+            # The letter in "vitamin A" is no article.
+            word = "A" if written == "A" and clause else _fold(written)
+            clause.append(Token(word, written, *piece.span()))
+        elif clause:
+            yield clause
+            clause = []
+    if clause:
+        yield clause
+
+
+def words_of(name: str) -> Phrase:
+    """The words of a concept's name, without its punctuation."""
+    return tuple(token.word for clause in clauses(name) for token in clause if token.word != ",")
+
+
+def is_acronym(name: str) -> bool:
+    """Whether only its capitals tell this name from a word, as with TEN or ODD."""
+    return name.isalnum() and len(name) <= 6 and sum(map(str.isupper, name)) >= 2
+
+
+def ngrams(clause: list[Token], longest: int) -> Iterator[list[Token]]:
+    """Runs that could be a name: no comma inside and no function word at either end."""
+    for start, first in enumerate(clause):
+        if first.word in FUNCTION_WORDS:
+            continue
+        for end, last in enumerate(clause[start : start + longest], start=start + 1):
+            if last.word == ",":
+                break
+            if last.word not in FUNCTION_WORDS:
+                yield clause[start:end]
+
+
+def _fold(word: str) -> str:
+    if word.isascii():
+        return word.lower()
+    letters = unicodedata.normalize("NFKD", word).casefold()
+    return "".join(letter for letter in letters if letter.isalnum()) or word
