@@ -16,6 +16,8 @@ from great_ai.values.kinds import Kind, kind_of
 
 logger = logging.getLogger("great_ai")
 
+_typed_dict: Any = TypedDict  # type checkers know only its literal form
+
 Replacer = Callable[[Any, type], Any]
 """Given an annotation and its class, another annotation, or `None` to look inside it."""
 
@@ -62,7 +64,7 @@ def rewrite(annotation: Any, replace: Replacer, _within: tuple[Any, ...] = ()) -
             ]
             for name, hint in typing.get_type_hints(annotation).items()
         }
-        return TypedDict(cls.__name__, fields)  # type: ignore[operator]
+        return _typed_dict(cls.__name__, fields)
     rewritten = tuple(rewrite(argument, replace, _within) for argument in arguments)
     if rewritten == arguments:
         return annotation
@@ -93,7 +95,7 @@ def fields_of_class(cls: type) -> dict[str, Any]:
 
 def record_adapter(name: str, fields: Mapping[str, Any]) -> TypeAdapter[Any]:
     """A validator of dicts with these keys, each required unless marked `NotRequired`."""
-    record: Any = TypedDict(name, dict(fields))  # type: ignore[operator]
+    record: Any = _typed_dict(name, dict(fields))
     record.__pydantic_config__ = ConfigDict(arbitrary_types_allowed=True)
     return TypeAdapter(record)
 

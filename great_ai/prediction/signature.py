@@ -117,7 +117,7 @@ class Signature:
     def invoke(self, arguments: dict[str, Any]) -> Any:
         if self._takes_keywords:
             return self._func(**arguments)
-        bound = inspect.BoundArguments(self.declared, arguments)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(self.declared, arguments)
         return self._func(*bound.args, **bound.kwargs)
 
     def _item_default(self, name: str, default: Any) -> Any:

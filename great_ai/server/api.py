@@ -8,8 +8,9 @@ from flask import Blueprint, Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
 from great_ai.errors import StorageError
+from great_ai.monitoring.monitor import Monitor
 from great_ai.prediction.deployment import Deployment
-from great_ai.server import docs_routes, trace_routes
+from great_ai.server import dashboard_routes, docs_routes, monitoring_routes, trace_routes
 from great_ai.server.metrics import CONTENT_TYPE, Metrics
 from great_ai.server.replies import RETRY_SOON, HttpError, json_response
 
@@ -23,10 +24,12 @@ def create_api(
     api.url_map.strict_slashes = api.url_map.merge_slashes = False
     api.config["PROVIDE_AUTOMATIC_OPTIONS"] = False
 
-    flags = {}
+    monitor, flags = Monitor(deployment), {}
     for flag, blueprint in [
         ("meta_endpoints_enabled", _meta(deployment, metrics, refresh_gauges)),
         ("trace_endpoints_enabled", trace_routes.traces(deployment)),
+        ("trace_endpoints_enabled", monitoring_routes.monitoring(monitor, metrics)),
+        ("dashboard_enabled", dashboard_routes.dashboard(deployment, monitor)),
         ("feedback_endpoints_enabled", trace_routes.feedback(deployment)),
         ("docs_endpoints_enabled", docs_routes.docs(deployment)),
     ]:

@@ -30,6 +30,7 @@ def describe(deployment: Deployment, prefix: str) -> Schema:
         (routes.prediction_endpoint_enabled, _prediction(deployment, arguments)),
         (routes.feedback_endpoints_enabled, _feedback()),
         (routes.trace_endpoints_enabled, _traces(settings.limits.max_take)),
+        (routes.trace_endpoints_enabled, _monitoring()),
         (routes.meta_endpoints_enabled, _meta()),
     ]
     problem = _object(loc=_list({"type": ["string", "integer"]}), msg=_TEXT, type=_TEXT)
@@ -103,6 +104,17 @@ def _traces(max_take: int) -> Schema:
     }
 
 
+def _monitoring() -> Schema:
+    score = {"samples": _WHOLE, "metrics": _mapping(_SCORE)}
+    quality = _object(**score, by_version=_mapping(_object(**score)))
+    feature = _object(status={"enum": ["ok", "drift", "not_enough_data"]}, score=_SCORE)
+    drift = _object(features=_mapping(feature))
+    return {
+        "/quality": {"get": _operation("Monitoring", "Score the feedback", {200: quality}, 503)},
+        "/drift": {"get": _operation("Monitoring", "Look for drift", {200: drift}, 503)},
+    }
+
+
 def _meta() -> Schema:
     cache = _object(hits=_WHOLE, misses=_WHOLE, size=_WHOLE, max_size=_WHOLE)
     health = _object(is_healthy=_FLAG, cache_statistics=cache, storage={"enum": ["ok", "degraded"]})
@@ -166,6 +178,10 @@ def _trace_id() -> Schema:
 
 def _object(**properties: Schema) -> Schema:
     return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _mapping(values: Schema) -> Schema:
+    return {"type": "object", "additionalProperties": values}
 
 
 def _list(items: Schema) -> Schema:

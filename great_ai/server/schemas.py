@@ -79,9 +79,9 @@ def schemas_of(
 
     arguments = take(roots["arguments", "validation"])
     for name, schema in arguments["properties"].items():
-        if name in signature.defaults and name not in secrets:
-            if is_whole(default := encode(signature.defaults[name])):
-                schema["default"] = untag(default)
+        is_shown = name in signature.defaults and name not in secrets
+        if is_shown and is_whole(default := encode(signature.defaults[name])):
+            schema["default"] = untag(default)
     return arguments, take(roots["output", "serialization"])["properties"]["output"], definitions
 
 

@@ -22,11 +22,8 @@ def fingerprint(value: Any) -> str | None:
 
 def _fingerprint(value: Any) -> str:
     cls = type(value)
-    if cls in SCALAR_TYPES:
-        text = repr(value)
-    else:
-        # Two classes may share a name.
-        text = f"{cls.__name__}@{id(cls)}({_content(value)})"
+    # Two classes may share a name.
+    text = repr(value) if cls in SCALAR_TYPES else f"{cls.__name__}@{id(cls)}({_content(value)})"
     return text if len(text) <= _LONGEST else _digest(text.encode(errors="surrogatepass"))
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import sys
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, time, timedelta
 from enum import Enum, auto
 from functools import lru_cache
@@ -32,7 +32,7 @@ class Kind(Enum):
     OPAQUE = auto()
 
 
-SCALAR_TYPES = frozenset({str, int, float, bool, type(None)})
+SCALAR_TYPES: frozenset[type] = frozenset({str, int, float, bool, type(None)})
 
 # First match wins: NumPy's float64 is a float, and pandas' NaT is a datetime.
 _CLASSES: list[tuple[Kind, type | tuple[type, ...] | str]] = [
@@ -65,16 +65,18 @@ _CLASSES: list[tuple[Kind, type | tuple[type, ...] | str]] = [
 ]
 
 
-@lru_cache(maxsize=1024)
-def kind_of(cls: type) -> Kind:
+def _classify(cls: type) -> Kind:
     for kind, candidate in _CLASSES:
         if isinstance(candidate, str):
             # An instance cannot exist before its library is imported.
             module, name = candidate.split(":")
             candidate = getattr(sys.modules.get(module), name, ())
-        if issubclass(cls, candidate):  # type: ignore[arg-type]
+        if issubclass(cls, candidate):
             return kind
     return Kind.DATACLASS if dataclasses.is_dataclass(cls) else Kind.OPAQUE
+
+
+kind_of: Callable[[type], Kind] = lru_cache(maxsize=1024)(_classify)
 
 
 def unbox(value: Any) -> Any:

@@ -1,0 +1,127 @@
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from great_ai import call_remote_great_ai
+from tests.server.running import GREETER, Server, great_ai, wait_for, write_app
+
+TWO = GREETER + "\n    @GreatAI.create\n    def shout(name: str):\n        return name.upper()\n"
+
+
+def test_the_summary_gives_urls_version_and_back_ends(serve):
+    server = serve(GREETER)
+    for expected in (
+        "greet 0.0.1",
+        f"{server.url}/docs",
+        "SqliteDriver",
+        "LargeFileLocal",
+        "reloading",
+    ):
+        assert expected in server.log
+    assert server.stop() == 0
+    assert "reloading" not in serve(GREETER, env={"ENVIRONMENT": "production"}).log
+
+
+def test_the_old_spelling_works(tmp_path):
+    flags = ["--port", "0", write_app(GREETER), "--worker_count", "2", "--timeout_keep_alive", "5"]
+    server = Server(flags, {"TMPDIR": str(tmp_path)}, None, tmp_path / "log")
+    try:
+        server.wait_until_ready()
+        assert len(server.workers()) == 2
+    finally:
+        server.kill()
+
+
+def test_a_named_function_in_a_package_with_relative_imports(serve):
+    write_app("", "src/shop/__init__.py")
+    write_app("", "src/shop/api/__init__.py")
+    write_app("END = '!'", "src/shop/words.py")
+    source = "\n    from ..words import END" + TWO.replace("name.upper()", "name.upper() + END")
+    assert serve(source, app="src/shop/api/json.py:shout").predict(name="a")["output"] == "A!"
+
+
+def test_a_notebook_runs_without_its_shell_lines_and_main_cells(serve):
+    cells = [
+        "!touch shell \\\n  more\n%matplotlib inline\nfiles = !ls\nimport asyncio",
+        "%%bash\ntouch cell",
+        "from __future__ import annotations\nif True:\n    !touch indented\n    END = '''\n!kept'''",
+        "%%time\n%time REST = (7\n% 4)\nawait asyncio.sleep(0)\nlen?",
+        "from great_ai import GreatAI\n@GreatAI.create\ndef f(name: Later): return name + END * REST",
+        "Later = str\nif __name__ == '__main__':\n    open('main', 'w')",
+    ]
+    notebook = {"cells": [{"cell_type": "code", "source": c.splitlines(True)} for c in cells]}
+    notebook["cells"].append({"cell_type": "markdown", "source": "# Not Python ("})
+    server = serve(json.dumps(notebook), app="my notebook.ipynb")
+    assert server.predict(name="a")["output"] == "a" + "\n!kept" * 3
+    assert server.post("/predict", json={"name": 1}).status_code == 422
+    assert {path.name for path in Path().iterdir()} == {"my notebook.ipynb", ".great-ai"}
+
+
+def test_reloading_survives_a_syntax_error_and_follows_imported_files(serve):
+    def greeting():
+        return server.post("/predict", json={"name": "a"}, headers={"connection": "close"}).json()[
+            "output"
+        ]
+
+    server = serve(GREETER)
+    write_app("def broken(:")
+    wait_for(lambda: "SyntaxError" in server.log)
+    assert greeting() == "Hello, a!"
+
+    write_app("\n    from words import WORD" + GREETER.replace("Hello", "{WORD}"))
+    wait_for(lambda: "No module named 'words'" in server.log)
+    for word in ("Szia", "Ciao"):
+        write_app(f"WORD = '{word}'", "words.py")
+        wait_for(lambda word=word: greeting() == f"{word}, a!")
+
+
+@pytest.mark.parametrize(
+    ("source", "app", "message"),
+    [
+        (None, "absent.py", "no file"),
+        ("x", "notes.txt", "neither a .py"),
+        ("import os\nimport absent", "app.py", "No module named 'absent' ("),
+        ("raise SystemExit(0)", "app.py", "could not be imported"),
+        ("import os; os._exit(3)", "app.py", "status 3"),
+        ("{}", "app.ipynb", "not a Jupyter notebook"),
+        ("x = 1", "app.py", "@GreatAI.create"),
+        (TWO, "app.py", "app.py:greet, app.py:shout"),
+        (TWO, "app.py:whisper", "no wrapped function 'whisper'"),
+        (
+            "from great_ai import *\nf = GreatAI.create(use_model('absent')(lambda model: 1))",
+            "app.py",
+            "save_model",
+        ),
+    ],
+)
+def test_a_failure_to_start_names_its_cause(source, app, message):
+    if source is not None:
+        write_app(source, app.partition(":")[0])
+    result = great_ai("serve", app, "--port", 0)
+    assert result.returncode == 1
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_a_busy_port_and_misuse():
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        busy = great_ai("serve", write_app(GREETER), "--port", holder.getsockname()[1])
+    assert (busy.returncode, "already in use" in busy.stderr) == (1, True)
+    assert great_ai("serve", "app.py", "--workers", 0).returncode == 2
+    assert great_ai("serve", "app.py", "--root-path", '"><').returncode == 2
+
+
+def test_the_app_runs_under_another_asgi_server():
+    write_app(GREETER + "\n    app = greet.app")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        command = [sys.executable, "-m", "uvicorn", "app:app", "--fd", str(listener.fileno())]
+        with subprocess.Popen(command, pass_fds=[listener.fileno()]) as process:
+            try:
+                url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+                assert call_remote_great_ai(url, {"name": "a"}).output == "Hello, a!"
+            finally:
+                process.terminate()

@@ -1,0 +1,153 @@
+import base64
+import enum
+import io
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from pydantic import BaseModel, ConfigDict
+
+from great_ai.errors import InvalidInputError
+from great_ai.prediction.conversion import Converter
+from great_ai.values.fingerprint import fingerprint
+
+
+class Size(enum.Enum):
+    SMALL = "small"
+
+
+class Scan(BaseModel):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+    pixels: np.ndarray
+    raw: bytes = b""
+    parts: list["Scan"] = []
+
+
+@dataclass
+class Reading:
+    values: np.ndarray
+    day: date
+
+
+def converter(annotation, required=True):
+    return Converter({"x": annotation}, {"x": required})
+
+
+@pytest.mark.parametrize(
+    ("annotation", "sent", "expected"),
+    [
+        (int, "2", 2),
+        (int, 4.0, 4),
+        (float, 1, 1.0),
+        (Size, "small", Size.SMALL),
+        (set[int], [1, 1], {1}),
+        (bytes, "aGk=", b"hi"),
+        (bytes, "data:text/plain;base64,aG\nk", b"hi"),
+        (list[bytes] | None, ["_w=="], [b"\xff"]),
+        (np.ndarray, [[1, 2]], np.array([[1, 2]])),
+        (np.ndarray, [1, None], np.array([1, np.nan])),
+        (np.ndarray, ["a"], np.array(["a"])),
+        (npt.NDArray[np.float32], [1], np.array([1], "f4")),
+        (np.int16, 3, np.int16(3)),
+        (pd.DataFrame, [{"a": 1}, {"a": 2}], pd.DataFrame({"a": [1, 2]})),
+        (pd.Series, [1.5], pd.Series([1.5])),
+        (Scan, {"pixels": [1], "raw": "aGk="}, Scan(pixels=np.array([1]), raw=b"hi")),
+        (
+            Scan,
+            {"pixels": [1], "parts": [{"pixels": [2], "raw": "aGk="}]},
+            Scan(pixels=np.array([1]), parts=[Scan(pixels=np.array([2]), raw=b"hi")]),
+        ),
+        (Reading, {"values": [1], "day": "2026-01-02"}, Reading(np.array([1]), date(2026, 1, 2))),
+    ],
+)
+def test_json_becomes_the_declared_type(annotation, sent, expected):
+    converted = converter(annotation).convert({"x": sent, "unknown": 1})
+    assert fingerprint(converted) == fingerprint({"x": expected})
+
+
+@pytest.mark.parametrize(
+    ("annotation", "sent", "location"),
+    [
+        (int, 4.9, []),
+        (list[int], [1, "x"], [1]),
+        (bytes, "not base64!", []),
+        (np.ndarray, [[1], [1, 2]], []),
+        (np.ndarray, [1, "a"], []),
+        (np.ndarray, [2**70], []),
+        (np.ndarray, 3, []),
+        (npt.NDArray[np.int8], [4.9], []),
+        (npt.NDArray[np.int8], [300], []),
+        (pd.DataFrame, {"a": [1]}, []),
+        (pd.DataFrame, [{str(n): n} for n in range(2000)], []),
+        (Image.Image, "aGk=", []),
+        (Scan, {"pixels": "x"}, ["pixels"]),
+    ],
+)
+def test_what_would_be_lost_is_refused_and_located(annotation, sent, location):
+    with pytest.raises(InvalidInputError) as refusal:
+        converter(annotation).convert({"x": sent})
+    assert [problem["loc"] for problem in refusal.value.problems] == [["x", *location]]
+
+
+def test_a_truncated_image_is_refused():
+    file = io.BytesIO()
+    Image.effect_noise((64, 64), 50).save(file, "PNG")
+    whole = base64.b64encode(file.getvalue()).decode()
+    assert converter(Image.Image).convert({"x": whole})["x"].size == (64, 64)
+    with pytest.raises(InvalidInputError, match="whole image"):
+        converter(Image.Image).convert({"x": whole[:400]})
+
+
+@pytest.mark.parametrize(
+    ("annotation", "fields", "expected"),
+    [
+        (str, ["007"], {"x": "007"}),
+        (str, [""], {"x": ""}),
+        (int, ["7"], {"x": 7}),
+        (int, [""], {}),
+        (list[int], ["[1, 2]"], {"x": [1, 2]}),
+        (list[int], ["1", "2"], {"x": [1, 2]}),
+        (list[bytes], [b"one"], {"x": [b"one"]}),
+        (bytes, [b"[1]"], {"x": b"[1]"}),
+    ],
+)
+def test_form_fields(annotation, fields, expected):
+    assert converter(annotation, required=False).convert_form({"x": fields}) == expected
+
+
+json_values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=2), inner, max_size=2)
+    ),
+    max_leaves=8,
+)
+CONVERTERS = [
+    converter(hint)
+    for hint in (
+        np.ndarray,
+        npt.NDArray[np.int8],
+        np.float32,
+        pd.DataFrame,
+        pd.Series,
+        bytes,
+        Image.Image,
+        Scan,
+    )
+]
+
+
+@given(json_values)
+def test_any_json_is_converted_or_refused_by_name(value):
+    for each in CONVERTERS:
+        try:
+            named = set(each.convert({"x": value}))
+        except InvalidInputError as error:
+            named = {problem["loc"][0] for problem in error.problems}
+        assert named == {"x"}

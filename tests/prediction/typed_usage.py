@@ -1,0 +1,31 @@
+"""What type checkers must see. mypy checks this file; nothing runs it."""
+
+from typing import assert_type
+
+from great_ai import GreatAI, RegressionOutput, Trace, call_remote_great_ai, parameter, use_model
+
+
+@GreatAI.create
+@parameter("name", validate=bool)
+def greet(name: str) -> str:
+    return name
+
+
+@GreatAI.create(cache=False)
+async def measure(name: str) -> int:
+    return len(name)
+
+
+@GreatAI.create(max_batch_size=8)
+@use_model("m")
+def score(text: list[str], model: object) -> list[float]:
+    return [0.0] * len(text)
+
+
+async def use() -> None:
+    assert_type(greet("a"), Trace[str])
+    assert_type((await measure("a")).output, int)
+    assert_type(score("a").output, float)
+    assert_type(call_remote_great_ai("", {}, model_class=RegressionOutput).output, RegressionOutput)
+    greet(3)  # type: ignore[arg-type]
+    await measure(title="a")  # type: ignore[call-arg]
