@@ -1,11 +1,20 @@
 """The primitives that a back end supplies. Everything else about traces is written above them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
 
+from great_ai.errors import StorageError
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.query import Query
-from great_ai.values.encoding import Json
+from great_ai.values.encoding import Json, clean_text
+
+T = TypeVar("T")
+
+
+class RefusedError(StorageError):
+    """A failure that may lie with one trace, so that others may still be stored."""
 
 
 class Collection(ABC):
@@ -22,14 +31,16 @@ class Collection(ABC):
         """Store records. One whose id exists is passed over, unless `replace` is set."""
 
     @abstractmethod
-    def fetch(self, trace_id: str) -> Document | None: ...
+    def fetch_many(self, trace_ids: Sequence[str]) -> list[Document]:
+        """Those of at most a thousand traces that exist, in any order."""
 
     @abstractmethod
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
         """Change the encoded feedback alone, and say whether the trace exists."""
 
     @abstractmethod
-    def remove(self, trace_ids: Sequence[str]) -> None: ...
+    def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
+        """Delete traces; with `spare_feedback`, only those that have none at that moment."""
 
     @abstractmethod
     def select(self, query: Query) -> Iterator[Document]:
@@ -39,10 +50,21 @@ class Collection(ABC):
     def count(self, query: Query) -> int:
         """How many traces match, whatever the page."""
 
+    def fetch(self, trace_id: str) -> Document | None:
+        return next(iter(self.fetch_many([clean_text(trace_id)])), None)
+
     def page(self, query: Query) -> tuple[list[Document], int]:
         """The query's page and its total. Override it where one pass can give both."""
-        return list(self.select(query)), self.count(query)
+        documents = list(self.select(query))
+        is_last = len(documents) != query.take and (documents or not query.skip)
+        return documents, query.skip + len(documents) if is_last else self.count(query)
 
     def check(self) -> None:
         """Raise `StorageError` unless the store answers."""
         self.fetch("")
+
+
+def in_parts(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while part := list(islice(remaining, size)):
+        yield part

@@ -1,11 +1,15 @@
 """The public face of a trace store, and its translation to and from a `Collection`."""
 
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
+from pathlib import Path
 from typing import Any, ClassVar
 
-from great_ai.tracing.collection import Collection
+from great_ai.errors import StorageError
+from great_ai.tracing.collection import Collection, RefusedError
 from great_ai.tracing.documents import Document, Record, to_document, to_trace
 from great_ai.tracing.query import Filter, Query, SortBy
 from great_ai.tracing.trace import Trace
@@ -136,29 +140,36 @@ class DriverCollection(Collection):
         )
 
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
-        new = []
-        for trace in (to_trace(record.document) for record in records):
-            if self._driver.get(trace.trace_id) is None:
-                new.append(trace)
-            elif replace:
-                self._driver.update(trace.trace_id, trace)
-        if len(new) == 1:
-            self._driver.save(new[0])
-        elif new:
-            self._driver.save_batch(new)
+        new: dict[str, Trace[Any]] = {}
+        with self._faults():
+            for trace in (to_trace(record.document) for record in records):
+                if self._driver.get(trace.trace_id) is None:
+                    new.setdefault(trace.trace_id, trace)
+                elif replace:
+                    self._driver.update(trace.trace_id, trace)
+            if len(new) == 1:
+                self._driver.save(*new.values())
+            elif new:
+                self._driver.save_batch([*new.values()])
 
-    def fetch(self, trace_id: str) -> Document | None:
-        trace = self._driver.get(trace_id)
-        return None if trace is None else to_document(trace)
+    def fetch_many(self, trace_ids: Sequence[str]) -> list[Document]:
+        with self._faults():
+            found = [self._driver.get(trace_id) for trace_id in trace_ids]
+        return [to_document(trace) for trace in found if trace is not None]
 
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
-        trace = self._driver.get(trace_id)
-        if trace is not None:
+        with self._faults():
+            if (trace := self._driver.get(trace_id)) is None:
+                return False
             self._driver.update(trace_id, trace.model_copy(update={"feedback": decode(feedback)}))
-        return trace is not None
+        return True
 
-    def remove(self, trace_ids: Sequence[str]) -> None:
-        self._driver.delete_batch(list(trace_ids))
+    def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
+        if spare_feedback:
+            found = self.fetch_many(trace_ids)
+            trace_ids = [each["trace_id"] for each in found if each["feedback"] is None]
+        with self._faults():
+            self._driver.delete_batch(list(trace_ids))
 
     def select(self, query: Query) -> Iterator[Document]:
         return iter(self.page(query)[0])
@@ -171,16 +182,31 @@ class DriverCollection(Collection):
         return [to_document(trace) for trace in traces], total
 
     def _query(self, query: Query, skip: int, take: int | None) -> tuple[list[Trace[Any]], int]:
-        return self._driver.query(
-            skip=skip,
-            take=take,
-            conjunctive_filters=list(query.filters),
-            conjunctive_tags=list(query.tags),
-            since=None if query.since is None else datetime.fromisoformat(query.since),
-            until=None if query.until is None else datetime.fromisoformat(query.until),
-            has_feedback=query.has_feedback,
-            sort_by=list(query.sort),
-        )
+        with self._faults():
+            return self._driver.query(
+                skip=skip,
+                take=take,
+                conjunctive_filters=list(query.filters),
+                conjunctive_tags=list(query.tags),
+                since=None if query.since is None else datetime.fromisoformat(query.since),
+                until=None if query.until is None else datetime.fromisoformat(query.until),
+                has_feedback=query.has_feedback,
+                sort_by=list(query.sort),
+            )
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except StorageError:
+            raise
+        except Exception as error:
+            # Its text may hold the driver's credentials, so the place stands in for it.
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            raise RefusedError(
+                f"{type(self._driver).__name__} raised {type(error).__name__} "
+                f"({Path(place.filename).name}, line {place.lineno})."
+            ) from None
 
 
 def collection_of(driver: TracingDatabaseDriver) -> Collection:

@@ -138,7 +138,11 @@ class Query:
         found = [document for document in documents if self.matches(document)]
         for each in reversed(self.order):
             found.sort(key=partial(_sort_key, each), reverse=each.direction == "desc")
-        return islice(found, self.skip, None if self.take is None else self.skip + self.take)
+        return self.cut(found)
+
+    def cut(self, ordered: Iterable[Document]) -> Iterator[Document]:
+        """The page, out of all the matches."""
+        return islice(ordered, self.skip, None if self.take is None else self.skip + self.take)
 
 
 def as_tags(tags: str | Iterable[str]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Where traces wait, on disk, while their store is slow or down."""
 
+import time
 from collections.abc import Callable, Sequence
 from hashlib import sha256
 from pathlib import Path
@@ -7,11 +8,21 @@ from pathlib import Path
 from great_ai.errors import StorageError
 from great_ai.tracing.documents import Record, parse
 from great_ai.tracing.sqlite.database import Database
+from great_ai.values.encoding import clean_text
 
 _VERSION = 1
 _SCHEMA = (
-    "CREATE TABLE IF NOT EXISTS waiting (trace_id TEXT NOT NULL UNIQUE, document BLOB NOT NULL)",
+    """CREATE TABLE IF NOT EXISTS waiting (
+        trace_id TEXT NOT NULL UNIQUE,
+        refusals INTEGER NOT NULL DEFAULT 0,
+        due REAL NOT NULL DEFAULT 0,
+        document BLOB NOT NULL
+    )""",
 )
+_DUE = "SELECT document FROM waiting WHERE due <= ? ORDER BY rowid LIMIT ?"
+_DELETE = "DELETE FROM waiting WHERE trace_id = ?"
+_POSTPONE = """UPDATE waiting SET due = ? + (1 << min(refusals, 8)), refusals = refusals + 1
+    WHERE trace_id = ?"""
 MAX_BYTES = 2**30
 _DELIVERY_RECORDS = 500
 _DELIVERY_BYTES = 8 * 2**20
@@ -30,7 +41,7 @@ class Spool:
         with self._database.transaction():
             for record in records:
                 added = self._database.write(
-                    """INSERT OR REPLACE INTO waiting SELECT ?, ?
+                    """INSERT OR REPLACE INTO waiting (trace_id, document) SELECT ?, ?
                     FROM pragma_page_count, pragma_freelist_count, pragma_page_size
                     WHERE (page_count - freelist_count) * page_size < ?""",
                     [record.document["trace_id"], record.json, self._max_bytes],
@@ -42,7 +53,7 @@ class Spool:
         if self._database.exists():
             with self._database.transaction():
                 for trace_id in trace_ids:
-                    self._database.write("DELETE FROM waiting WHERE trace_id = ?", [trace_id])
+                    self._database.write(_DELETE, [clean_text(trace_id)])
 
     def __len__(self) -> int:
         if not self._database.exists():
@@ -50,22 +61,34 @@ class Spool:
         with self._database.reading() as connection:
             return int(connection.execute("SELECT count(*) FROM waiting").fetchone()[0])
 
-    def deliver_oldest(self, insert: Callable[[Sequence[Record]], None]) -> bool:
-        """Hand the oldest traces over, then forget them. Says whether there were any."""
+    def deliver_oldest(self, insert: Callable[[Sequence[Record]], Sequence[Record]]) -> bool:
+        """Hand the oldest traces over, then forget them. Says whether there were any.
+
+        Those that `insert` gives back stay, and are due again after ever longer pauses.
+        """
         from filelock import FileLock
 
         if not self._database.exists():
             return False
+        with FileLock(self._path.with_suffix(".lock")):
+            if not (records := self._oldest_due()):
+                return False
+            refused = {record.document["trace_id"] for record in insert(records)}
+            with self._database.transaction():
+                for trace_id in (record.document["trace_id"] for record in records):
+                    if trace_id in refused:
+                        self._database.write(_POSTPONE, [time.time(), trace_id])
+                    else:
+                        self._database.write(_DELETE, [trace_id])
+        return True
+
+    def _oldest_due(self) -> list[Record]:
         records: list[Record] = []
         size = 0
-        with FileLock(self._path.with_suffix(".lock")):
-            with self._database.reading() as connection:
-                for (json,) in connection.execute("SELECT document FROM waiting ORDER BY rowid"):
-                    records.append(Record(parse(json), json))
-                    size += len(json)
-                    if len(records) == _DELIVERY_RECORDS or size > _DELIVERY_BYTES:
-                        break
-            if records:
-                insert(records)
-                self.discard([record.document["trace_id"] for record in records])
-        return bool(records)
+        with self._database.reading() as connection:
+            for (json,) in connection.execute(_DUE, [time.time(), _DELIVERY_RECORDS]):
+                records.append(Record(parse(json), json))
+                size += len(json)
+                if size > _DELIVERY_BYTES:
+                    break
+        return records

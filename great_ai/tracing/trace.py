@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
 
 T = TypeVar("T")
 
@@ -20,6 +20,13 @@ PARAMETERS_HEADER = "x-trace-parameters"
 
 _clock_lock = threading.Lock()
 _last_microsecond = 0
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_clock_lock.acquire,
+        after_in_parent=_clock_lock.release,
+        after_in_child=_clock_lock.release,
+    )
 
 
 def new_identity() -> tuple[str, str]:
@@ -90,7 +97,7 @@ class Trace(BaseModel, Generic[T]):
     created: Annotated[str, BeforeValidator(timestamp)] = Field(
         default_factory=lambda: new_identity()[1]
     )
-    original_execution_time_ms: float = 0
+    original_execution_time_ms: FiniteFloat = 0.0
     logged_values: dict[str, Any] = Field(default_factory=dict)
     models: list[Model] = Field(default_factory=list)
     exception: str | None = None

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from great_ai.home import home
-from great_ai.tracing.collection import Collection
+from great_ai.tracing.collection import Collection, in_parts
 from great_ai.tracing.documents import Document, Record, parse
 from great_ai.tracing.driver import CollectionDriver
 from great_ai.tracing.query import Query
@@ -35,6 +35,7 @@ _SCHEMA = (
         WHERE has_feedback""",
 )
 _ROWS_A_STATEMENT = 100
+_IDS_A_STATEMENT = 1000
 _NUL = b"\\u0000"
 
 
@@ -54,7 +55,7 @@ class SqliteCollection(Collection):
         # a busy server is slow to hand it back.
         writes = [
             (_insertion(len(part), replace), [cell for r in part for cell in self._row(r)])
-            for part in _parts(records)
+            for part in in_parts(records, _ROWS_A_STATEMENT)
         ]
         if len(writes) == 1:
             self._database.write(*writes[0])
@@ -83,14 +84,12 @@ class SqliteCollection(Collection):
         self._tag_sets[tags] = id
         return int(id)
 
-    def fetch(self, trace_id: str) -> Document | None:
+    def fetch_many(self, trace_ids: Sequence[str]) -> list[Document]:
         if not self.exists():
-            return None
+            return []
         with self._database.reading() as connection:
-            row = connection.execute(
-                "SELECT document FROM traces WHERE trace_id = ?", [clean_text(trace_id)]
-            ).fetchone()
-        return None if row is None else parse(row[0])
+            statement = f"SELECT document FROM traces WHERE {_among(trace_ids)}"
+            return [parse(text) for (text,) in connection.execute(statement, trace_ids)]
 
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
         text = to_json(feedback)
@@ -101,10 +100,13 @@ class SqliteCollection(Collection):
         )
         return changed > 0
 
-    def remove(self, trace_ids: Sequence[str]) -> None:
-        for part in _parts([clean_text(id) for id in trace_ids] if self.exists() else []):
-            marks = ", ".join("?" * len(part))
-            self._database.write(f"DELETE FROM traces WHERE trace_id IN ({marks})", part)
+    def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
+        if self.exists():
+            condition = "NOT has_feedback" if spare_feedback else "1"
+            for part in in_parts(map(clean_text, trace_ids), _IDS_A_STATEMENT):
+                self._database.write(
+                    f"DELETE FROM traces WHERE {_among(part)} AND {condition}", part
+                )
 
     def select(self, query: Query) -> Iterator[Document]:
         if not self.exists():
@@ -168,5 +170,5 @@ def _insertion(rows: int, replace: bool) -> str:
     return f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO traces VALUES {values}"
 
 
-def _parts(items: Sequence[Any]) -> list[Sequence[Any]]:
-    return [items[i : i + _ROWS_A_STATEMENT] for i in range(0, len(items), _ROWS_A_STATEMENT)]
+def _among(trace_ids: Sequence[str]) -> str:
+    return f"trace_id IN ({', '.join('?' * len(trace_ids))})"

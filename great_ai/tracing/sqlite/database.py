@@ -17,7 +17,8 @@ _COMMITS_BETWEEN_LOOKS = 32
 _BUSY_SECONDS = 5.0
 
 _databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
-_inherited: list[sqlite3.Connection | None] = []
+_registry_lock = threading.Lock()
+_held_for_fork: list["Database"] = []
 
 
 class Database:
@@ -25,17 +26,19 @@ class Database:
 
     def __init__(self, path: Path, schema: Sequence[str], version: int) -> None:
         self._path, self._schema, self._version = path, schema, version
-        self._reset()
-        _databases.add(self)
-
-    def _reset(self) -> None:
         self._lock = threading.RLock()
         self._writer: sqlite3.Connection | None = None
         self._commits = 0
+        with _registry_lock:
+            _databases.add(self)
 
-    def __del__(self) -> None:
+    def close(self) -> None:
+        """Let go of the file until the next use."""
         if self._writer is not None:
             self._writer.close()
+            self._writer = None
+
+    __del__ = close
 
     def exists(self) -> bool:
         return self._writer is not None or self._path.exists()
@@ -133,11 +136,25 @@ class Database:
         return StorageError(f"Cannot use the trace store {self._path}: {error}.")
 
 
-def _forget_parents_connections() -> None:
-    for database in _databases:
-        _inherited.append(database._writer)  # a child may neither use nor close it
-        database._reset()
+def _close_before_fork() -> None:
+    # A child inherits SQLite's belief that it holds an open connection's locks, but not the locks.
+    # Its writes would be lost as soon as the parent closed the file.
+    _registry_lock.acquire()
+    _held_for_fork[:] = _databases
+    for database in _held_for_fork:
+        database._lock.acquire()
+        database.close()
+
+
+def _release_after_fork() -> None:
+    while _held_for_fork:
+        _held_for_fork.pop()._lock.release()
+    _registry_lock.release()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_parents_connections)
+    os.register_at_fork(
+        before=_close_before_fork,
+        after_in_parent=_release_after_fork,
+        after_in_child=_release_after_fork,
+    )

@@ -39,8 +39,9 @@ class TinyDbCollection(Collection):
             if wanted:
                 table.insert_multiple(wanted.values())
 
-    def fetch(self, trace_id: str) -> Document | None:
-        return next((upgrade(each) for each in self._all() if each["trace_id"] == trace_id), None)
+    def fetch_many(self, trace_ids: Sequence[str]) -> list[Document]:
+        wanted = set(trace_ids)
+        return [upgrade(stored) for stored in self._all() if stored["trace_id"] in wanted]
 
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
         with self._changing() as table:
@@ -49,11 +50,14 @@ class TinyDbCollection(Collection):
                 table.update(upgrade(stored) | {"feedback": feedback}, doc_ids=[stored.doc_id])
             return bool(found)
 
-    def remove(self, trace_ids: Sequence[str]) -> None:
+    def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
         unwanted = set(trace_ids)
         with self._changing() as table:
-            if found := [stored.doc_id for stored in table if stored["trace_id"] in unwanted]:
-                table.remove(doc_ids=found)
+            found = [stored for stored in table if stored["trace_id"] in unwanted]
+            if spare_feedback:
+                found = [stored for stored in found if stored.get("feedback") is None]
+            if found:
+                table.remove(doc_ids=[stored.doc_id for stored in found])
 
     def select(self, query: Query) -> Iterator[Document]:
         return query.apply(map(upgrade, self._all()))

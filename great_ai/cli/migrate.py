@@ -1,0 +1,65 @@
+"""`great-ai migrate`: copy older and embedded data to where it now belongs."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from great_ai.cli.reporting import JsonFlag, report
+from great_ai.cli.traces import with_progress
+from great_ai.home import migration_marker
+
+if TYPE_CHECKING:
+    from great_ai.tracing.collection import Collection
+    from great_ai.tracing.documents import Record
+    from great_ai.tracing.transfer import Tally
+
+
+def migrate(as_json: JsonFlag = False) -> None:
+    """Copy 0.1.11's local data into .great-ai, or embedded traces into MongoDB. Deletes nothing."""
+    from great_ai import MongoDbDriver, ParallelTinyDbDriver, SqliteDriver, settings
+    from great_ai.large_file.migration import migrate_local_files
+    from great_ai.tracing.driver import collection_of
+
+    configured = settings.current()
+    embedded, old = collection_of(SqliteDriver()), collection_of(ParallelTinyDbDriver())
+    is_to_mongo = configured.driver_choice.backend is MongoDbDriver
+    target = configured.traces if is_to_mongo else embedded
+    # SQLite goes first: where both have feedback for a trace, its is the later.
+    sources = [embedded, old] if is_to_mongo else [old]
+    tallies = {
+        source.location: _copy(source, target, configured.home)
+        for source in sources
+        if Path(source.location).is_file()
+    }
+    if tallies and not is_to_mongo:
+        configured.home.mkdir(parents=True, exist_ok=True)
+        migration_marker("traces").touch()
+    versions = migrate_local_files()
+
+    lines = [f"Traces from {path} to {target.location}: {n}." for path, n in tallies.items()]
+    if versions:
+        lines.append(f"Copied {versions:,} versions of files into {configured.home}.")
+    advice = "Nothing was deleted. Restart any running service, then migrate once more."
+    traces = [{"from": path, "to": target.location, **asdict(n)} for path, n in tallies.items()]
+    report(
+        {"traces": traces, "file_versions": versions},
+        "\n".join([*lines, advice] if lines else ["There is nothing to migrate in this folder."]),
+        as_json=as_json,
+    )
+
+
+def _copy(source: "Collection", target: "Collection", home: Path) -> "Tally":
+    from great_ai.tracing.query import Query
+    from great_ai.tracing.spool import Spool
+    from great_ai.tracing.transfer import merge
+
+    def deliver(records: Sequence["Record"]) -> list["Record"]:
+        source.insert(records)
+        return []
+
+    # After the move nobody would take up the traces that still wait for the old store.
+    spool = Spool(home / "spool", source.location)
+    while spool.deliver_oldest(deliver):
+        pass
+    return merge(with_progress(source.select(Query())), target)

@@ -1,0 +1,116 @@
+"""`great-ai traces`: export, import and prune the configured store."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TextIO
+
+import typer
+
+from great_ai.cli.reporting import JsonFlag, new_app, report
+
+if TYPE_CHECKING:
+    from great_ai.tracing.collection import Collection
+    from great_ai.tracing.documents import Document
+
+app = new_app("Export, import and prune traces.")
+
+_AGE = re.compile(r"(\d+(?:\.\d+)?) *(min|h|d|w|(?:minute|hour|day|week)s?)")
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+@app.command("export")
+def export_traces(
+    file: Annotated[Path, typer.Argument(help="FILE.jsonl loses nothing; FILE.csv is a table.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Write every trace to a file, oldest first."""
+    from great_ai.tracing.files import write_csv, write_json_lines
+    from great_ai.tracing.query import Query
+
+    # The suffix also keeps an export from replacing a store's own file.
+    if (suffix := file.suffix.lower()) not in (".jsonl", ".ndjson", ".csv"):
+        raise typer.BadParameter("End the name in .jsonl or .csv.", param_hint="FILE")
+    store = _store()
+    # Excel takes a CSV file for UTF-8 only if it begins with a byte order mark.
+    write, encoding = (write_csv, "utf-8-sig") if suffix == ".csv" else (write_json_lines, "utf-8")
+    with _replacing(file.resolve(), encoding) as output:
+        count = write(with_progress(store.select(Query())), output)
+    data = {"store": store.location, "file": str(file), "exported": count}
+    report(data, f"Exported {count:,} traces from {store.location} to {file}.", as_json=as_json)
+
+
+@app.command("import")
+def import_traces(
+    file: Annotated[Path, typer.Argument(help="JSON Lines, as export writes them.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Add the traces of a file. Those already stored change only by gaining feedback."""
+    from great_ai.tracing.files import read_json_lines
+    from great_ai.tracing.transfer import merge
+
+    store = _store()
+    tally = merge(with_progress(read_json_lines(file)), store)
+    data = {"store": store.location, "file": str(file), **asdict(tally)}
+    report(data, f"Imported {file} into {store.location}: {tally}.", as_json=as_json)
+
+
+@app.command("prune")
+def prune_traces(
+    older_than: Annotated[str, typer.Option(help="An age such as 90min, 12h, 30d or 8w.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Delete old traces for good, except ground truth and others that have feedback."""
+    from great_ai.tracing.trace import timestamp
+    from great_ai.tracing.transfer import prune
+
+    until = timestamp(_moment_ago(older_than))
+    store = _store()
+    deleted = prune(store, until)
+    report(
+        {"store": store.location, "until": until, "deleted": deleted},
+        f"Deleted {deleted:,} traces without feedback, up to {until[:19]} UTC, "
+        f"from {store.location}.",
+        as_json=as_json,
+    )
+
+
+def with_progress(documents: Iterable["Document"]) -> Iterable["Document"]:
+    from tqdm import tqdm
+
+    return tqdm(documents, unit=" traces", disable=None, leave=False, delay=1)
+
+
+def _store() -> "Collection":
+    from great_ai import settings
+
+    return settings.current().traces
+
+
+def _moment_ago(age: str) -> datetime:
+    if not (match := _AGE.fullmatch(age.strip().lower())):
+        raise typer.BadParameter(
+            f"{age!r} is no age. Give a number and min, h, d or w, as in 30d.",
+            param_hint="--older-than",
+        )
+    try:
+        return datetime.now(UTC) - timedelta(**{_UNITS[match[2][0]]: float(match[1])})
+    except OverflowError:
+        return datetime.min
+
+
+@contextmanager
+def _replacing(path: Path, encoding: str) -> Iterator[TextIO]:
+    """A failed export leaves an earlier one as it was."""
+    draft = path.with_name(f".{path.name}.draft")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"The folder {path.parent} does not exist. Create it first.")
+    try:
+        with draft.open("w", encoding=encoding, newline="") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

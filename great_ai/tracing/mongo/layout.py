@@ -1,0 +1,104 @@
+"""A document as BSON, in the shape that 0.1.11 used, so that one query serves both.
+
+Scalars stay native, for MongoDB to compare. Anything else is JSON text, which has no limit on
+nesting and no forbidden keys. What would take a document past 16 MiB goes to GridFS.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+from urllib.parse import unquote
+
+import bson
+from gridfs import GridFSBucket
+from pydantic_core import from_json, to_json
+from pymongo.database import Database
+
+from great_ai.tracing.documents import Document, Record, upgrade
+from great_ai.values.encoding import Json
+
+Stored = dict[str, Any]
+
+# 0.1.11 copied logged values to the top level, where one may well be called "format".
+MARKER = "great_ai_format"
+BUCKET = "trace_values"
+SPARE_BYTES = 2**19
+"""Every document has room for feedback of this size."""
+
+_LARGEST_BYTES = 15 * 2**20
+_SURELY_FITS_BYTES = _LARGEST_BYTES // 5
+_WRAPPED = ("output", "feedback", "parameters")
+
+
+@lru_cache(maxsize=4096)
+def escape(key: str) -> str:
+    """A key of `logged_values` that MongoDB can store and address."""
+    return re.sub(r"[%.$\x00]", lambda sign: f"%{ord(sign[0]):02X}", key) or "%"
+
+
+def wrap(value: Json) -> Any:
+    return {"json": to_json(value).decode()} if isinstance(value, list | dict) else value
+
+
+def to_stored(record: Record, database: Database[Stored]) -> Stored:
+    document = record.document
+    stored = {
+        "_id": document["trace_id"],
+        "created": document["created"],
+        "tags": document["tags"],
+        "feedback": wrap(document["feedback"]),
+        "logged_values": {escape(k): wrap(v) for k, v in document["logged_values"].items()},
+        "original_execution_time_ms": document["original_execution_time_ms"],
+        "models": document["models"],
+        "exception": document["exception"],
+        "output": wrap(document["output"]),
+        "parameters": wrap(document["parameters"]),
+        MARKER: document["format"],
+    }
+    if len(record.json) > _SURELY_FITS_BYTES:
+        _move_largest_values(stored, GridFSBucket(database, BUCKET))
+    return stored
+
+
+def from_stored(stored: Mapping[str, Any], database: Database[Stored]) -> Document:
+    if MARKER not in stored:
+        return upgrade({key: value for key, value in stored.items() if key != "format"})
+    upgrade({"format": stored[MARKER]})
+
+    def unwrap(value: Any) -> Json:
+        if type(value) is not dict:
+            return int(value) if type(value) is bson.Int64 else value
+        if "json" in value:
+            return from_json(value["json"])
+        with GridFSBucket(database, BUCKET).open_download_stream(value["file"]) as file:
+            return unwrap(from_json(file.read()))
+
+    return {
+        "trace_id": stored["_id"],
+        "created": stored["created"],
+        "original_execution_time_ms": stored["original_execution_time_ms"],
+        "logged_values": {
+            "" if key == "%" else unquote(key): unwrap(value)
+            for key, value in stored["logged_values"].items()
+        },
+        "models": [{**model, "version": int(model["version"])} for model in stored["models"]],
+        "exception": stored["exception"],
+        "output": unwrap(stored["output"]),
+        "feedback": unwrap(stored["feedback"]),
+        "tags": stored["tags"],
+        "parameters": unwrap(stored["parameters"]),
+        "format": stored[MARKER],
+    }
+
+
+def _move_largest_values(stored: Stored, files: GridFSBucket) -> None:
+    excess = len(bson.encode(stored)) - _LARGEST_BYTES
+    places = [(stored, name) for name in _WRAPPED]
+    places += [(stored["logged_values"], key) for key in stored["logged_values"]]
+    sized = [(len(bson.encode({"": holder[key]})), holder, key) for holder, key in places]
+    for size, holder, key in sorted(sized, key=lambda place: place[0], reverse=True):
+        if excess <= 0 or size < 1024:
+            return
+        holder[key] = {"file": files.upload_from_stream(stored["_id"], to_json(holder[key]))}
+        excess -= size - len(bson.encode({"": holder[key]}))

@@ -1,0 +1,150 @@
+"""A `Query` in MongoDB's terms, for today's documents and for 0.1.11's beside them."""
+
+from collections import defaultdict
+from functools import cache
+from math import inf
+from typing import Any
+
+from bson import MaxKey, Regex
+
+from great_ai.tracing.documents import FIELDS
+from great_ai.tracing.mongo.layout import MARKER, Stored, escape
+from great_ai.tracing.query import Filter, Query, SortBy, as_text, rank
+
+# Not `$ne: null`, which a partial index cannot express, and which looks inside arrays.
+_ANY_VALUE = {"$type": ["number", "string", "object", "array", "binData", "bool", "date"]}
+HAS_FEEDBACK = {"feedback": _ANY_VALUE}
+LACKS_FEEDBACK = {"feedback": {"$not": _ANY_VALUE}}
+
+_OPERATORS = {"=": "$eq", "!=": "$ne", "<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte"}
+_OF_RANK: dict[int | None, Stored] = {
+    0: {"$gt": -inf, "$lt": inf},
+    1: {"$type": "string"},
+    2: {"$type": "bool"},
+}
+_NO_ARRAY = {"$not": {"$type": "array"}}
+_LONGEST_PATTERN = 200
+_LAST_CASED = 0x1FFFF
+
+
+class Translation:
+    """The stages of a query.
+
+    MongoDB cannot decide every `contains`. So `possible` admits at least the traces that match,
+    `certain` at most those, and the Python definition decides between the two.
+    """
+
+    def __init__(self, query: Query) -> None:
+        self._aliases: dict[str, str] = {}
+        self._indexed: list[Stored] = [{"tags": tag} for tag in query.tags]
+        if query.since is not None:
+            self._indexed.append({"created": {"$gte": query.since}})
+        if query.until is not None:
+            self._indexed.append({"created": {"$lte": query.until}})
+        if query.has_feedback is not None:
+            self._indexed.append(HAS_FEEDBACK if query.has_feedback else LACKS_FEEDBACK)
+
+        self.possible: list[Stored] = []
+        self.certain: list[Stored] = []
+        for condition in query.filters:
+            path = self._path(condition.property)
+            if condition.operator == "contains":
+                possible, certain = _containing(path, as_text(condition.value).casefold())
+            else:
+                possible = certain = _comparing(path, condition)
+            self.possible.append(possible)
+            self.certain.append(certain)
+        self.is_exact = self.possible == self.certain
+
+        self._keys: Stored = {}
+        self._order: dict[str, int] = {}
+        for each in query.order:
+            self._order.setdefault(self._sort_key(each), 1 if each.direction == "asc" else -1)
+
+    def matching(self, conditions: list[Stored]) -> list[Stored]:
+        stages: list[Stored] = [{"$match": {"$and": self._indexed} if self._indexed else {}}]
+        if self._aliases:
+            stages.append({"$set": {alias: _logged(key) for key, alias in self._aliases.items()}})
+        return [*stages, {"$match": {"$and": conditions}}] if conditions else stages
+
+    def sorting(self) -> list[Stored]:
+        return [*([{"$set": self._keys}] if self._keys else []), {"$sort": self._order}]
+
+    def _path(self, name: str) -> str:
+        if name in FIELDS:
+            return "_id" if name == "trace_id" else name
+        if escape(name) == name:
+            return f"logged_values.{name}"
+        return self._aliases.setdefault(name, f"_value{len(self._aliases)}")
+
+    def _sort_key(self, sort: SortBy) -> str:
+        path = self._path(sort.column_id)
+        if path in ("_id", "created"):
+            return path
+        value = f"${path}"
+        # In BSON's order finite numbers lie between the infinities, and NaN lies below both.
+        is_ranked = {
+            "$or": [
+                {"$and": [{"$gt": [value, -inf]}, {"$lt": [value, inf]}]},
+                {"$in": [{"$type": value}, ["string", "bool"]]},
+            ]
+        }
+        last = MaxKey() if sort.direction == "asc" else None
+        key = f"_key{len(self._keys)}"
+        self._keys[key] = {"$cond": [is_ranked, value, last]}
+        return key
+
+
+def _logged(key: str) -> Stored:
+    """The value under a key that we escape and 0.1.11 did not."""
+    as_given = {"$getField": {"field": {"$literal": key}, "input": "$logged_values"}}
+    ours = f"$logged_values.{escape(key)}"
+    return {"$cond": [f"${MARKER}", ours, None if "\0" in key else as_given]}
+
+
+def _comparing(path: str, condition: Filter) -> Stored:
+    comparison = {_OPERATORS[condition.operator]: condition.value}
+    return {
+        "$and": [{path: test} for test in (comparison, _OF_RANK[rank(condition.value)], _NO_ARRAY)]
+    }
+
+
+def _containing(path: str, needle: str) -> tuple[Stored, Stored]:
+    """What may hold a case-folded needle, and what surely does."""
+    folding_to, expansions = _foldings()
+    pattern = "".join(
+        _any_of([sign, *folding_to.get(sign, [])]) for sign in needle[:_LONGEST_PATTERN]
+    )
+    expanding = [sign for sign, folded in expansions.items() if set(folded) & set(needle)]
+    perhaps = f"{pattern}|{_any_of(expanding)}" if expanding else pattern
+
+    possible: list[Stored] = [
+        {path: Regex(perhaps)},
+        {path: {"$type": ["array", "binData", "bool", "date"]}},
+    ]
+    # JSON spells numbers, escapes and tagged values otherwise than `contains` reads them.
+    if path == "logged_values" or set(needle) <= set("0123456789.e+-"):
+        possible.append({path: {"$type": ["number", "object"]}})
+    else:
+        lacks_it = {"$type": "string", "$not": Regex(rf"{perhaps}|\\|\$type")}
+        ruled_out = {MARKER: {"$exists": True}, f"{path}.json": lacks_it}
+        possible.append({path: {"$type": "object"}, "$nor": [ruled_out]})
+    certain = {"$in": [Regex(pattern)] if len(needle) <= _LONGEST_PATTERN else []}
+    return {"$or": possible}, {path: certain}
+
+
+def _any_of(signs: list[str]) -> str:
+    return "[" + "".join(rf"\x{{{ord(sign):x}}}" for sign in signs) + "]"
+
+
+@cache
+def _foldings() -> tuple[dict[str, list[str]], dict[str, str]]:
+    """The characters that fold to each single one, and the few that fold to several, as ß does."""
+    folding_to: dict[str, Any] = defaultdict(list)
+    expansions = {}
+    for sign in map(chr, range(_LAST_CASED)):
+        if len(folded := sign.casefold()) > 1:
+            expansions[sign] = folded
+        elif folded != sign:
+            folding_to[folded].append(sign)
+    return folding_to, expansions

@@ -1,0 +1,71 @@
+"""Moving traces between stores and thinning them out, a batch at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from great_ai.tracing.collection import Collection
+from great_ai.tracing.documents import Document, Record
+from great_ai.tracing.query import Query
+
+_BATCH_RECORDS = 1000
+_BATCH_BYTES = 16 * 2**20
+
+
+@dataclass
+class Tally:
+    added: int = 0
+    already_there: int = 0
+    feedback_added: int = 0
+
+    def __str__(self) -> str:
+        gained = (
+            f", {self.feedback_added:,} of which gained feedback" if self.feedback_added else ""
+        )
+        return f"{self.added:,} new, {self.already_there:,} already there{gained}"
+
+
+def merge(documents: Iterable[Document], target: Collection) -> Tally:
+    """Add the traces that a store lacks. One that it has changes only by gaining feedback."""
+    tally = Tally()
+    for batch in _batches(documents):
+        known = target.fetch_many([record.document["trace_id"] for record in batch])
+        has_feedback = {each["trace_id"]: each["feedback"] is not None for each in known}
+        new, answers = [], {}
+        for record in batch:
+            trace_id, feedback = record.document["trace_id"], record.document["feedback"]
+            if trace_id not in has_feedback:
+                new.append(record)
+            elif feedback is not None and not has_feedback[trace_id]:
+                answers[trace_id] = feedback
+            has_feedback[trace_id] = has_feedback.get(trace_id) or feedback is not None
+        if new:
+            target.insert(new)
+        for trace_id, feedback in answers.items():
+            target.set_feedback(trace_id, feedback)
+        tally.added += len(new)
+        tally.already_there += len(batch) - len(new)
+        tally.feedback_added += len(answers)
+    return tally
+
+
+def prune(collection: Collection, until: str) -> int:
+    """Delete the traces without feedback up to a stored timestamp, and count them."""
+    query, deleted = Query(until=until, has_feedback=False, take=_BATCH_RECORDS), 0
+    while batch := {each["trace_id"]: each["created"] for each in collection.select(query)}:
+        collection.remove([*batch], spare_feedback=True)
+        deleted += len(batch)
+        query = replace(query, since=max(batch.values()))
+    return deleted
+
+
+def _batches(documents: Iterable[Document]) -> Iterator[list[Record]]:
+    batch: list[Record] = []
+    size = 0
+    for record in map(Record.of, documents):
+        batch.append(record)
+        size += len(record.json)
+        if len(batch) == _BATCH_RECORDS or size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
