@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, TypeVar, overload
 
 from great_ai import settings
@@ -13,6 +13,7 @@ from great_ai.prediction.scope import current_context
 from great_ai.tracing.trace import Trace
 
 if TYPE_CHECKING:
+    from great_ai.monitoring.reports import Evaluation
     from great_ai.server.application import Application
 
 P = ParamSpec("P")
@@ -119,6 +120,32 @@ class GreatAI(Generic[P, R_co]):
 
             self._app = Application(self._predictor, settings.current)
         return self._app
+
+    def evaluate(
+        self,
+        tags: str | Iterable[str] = "test",
+        *,
+        models: Mapping[str, int | str] | None = None,
+        metrics: Mapping[str, Callable[[list[Any], list[Any]], float]] | None = None,
+    ) -> "Evaluation":
+        """Score the function on stored ground truth. Nothing is cached or stored.
+
+        Args:
+            tags: The examples must have all of these.
+            models: Versions or aliases by key, in place of what `use_model` asks for.
+            metrics: Further scores by name, each a function of the expected and the predicted
+                values, such as scikit-learn's.
+
+        Returns:
+            A report with `metrics` by name. A prediction that raises is scored as wrong, and is
+            listed in `failures`.
+
+        Raises:
+            ValueError: No ground truth matches, or the function does not use one of `models`.
+        """
+        from great_ai.monitoring.evaluation import evaluate
+
+        return evaluate(self._predictor, settings.current(), tags, models=models, metrics=metrics)
 
     def __repr__(self) -> str:
         return f"<GreatAI {self.__name__}{self.__signature__}>"

@@ -1,0 +1,171 @@
+"""`great-ai evaluate`: score a function, compare two model versions, and gate a release."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from math import isfinite
+from typing import Annotated, Any
+
+import typer
+
+from great_ai.cli.reporting import JsonFlag, report, table
+from great_ai.monitoring.reports import Comparison, Evaluation
+
+_CHANGES_SHOWN = 10
+_ERRORS_SHOWN = 3
+_WIDEST_CELL = 40
+
+
+def _repeatable(flag: str, form: str, meaning: str) -> Any:
+    return typer.Option(flag, metavar=form, help=f"{meaning} Repeatable.", show_default=False)
+
+
+def evaluate(
+    app: Annotated[str, typer.Argument(help="file.py, file.ipynb, or either with :function.")],
+    tags: Annotated[
+        list[str] | None,
+        _repeatable("--tags", "TAG", "Examples must have it; 'test' if none is given."),
+    ] = None,
+    model: Annotated[
+        list[str] | None, _repeatable("--model", "KEY=V", "Use this version or alias of a model.")
+    ] = None,
+    against: Annotated[
+        list[str] | None, _repeatable("--against", "KEY=V", "Compare with this version or alias.")
+    ] = None,
+    minimum: Annotated[
+        list[str] | None, _repeatable("--min", "METRIC=X", "Fail if the metric is below X.")
+    ] = None,
+    maximum: Annotated[
+        list[str] | None, _repeatable("--max", "METRIC=X", "Fail if the metric is above X.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Score a function on stored ground truth. Exits with 1 when a bound is missed."""
+    models, baseline = _pairs(model, "--model", "KEY=V"), _pairs(against, "--against", "KEY=V")
+    lowest, highest = _bounds(minimum, "--min"), _bounds(maximum, "--max")
+    wanted = [tag.strip() for each in tags or ["test"] for tag in each.split(",")]
+
+    from great_ai import settings
+    from great_ai.monitoring import comparison, evaluation
+    from great_ai.server.app_file import load_app
+
+    compared = None
+    with redirect_stdout(sys.stderr):  # what the app prints is no part of the report
+        predictor = load_app(app)
+        if baseline:
+            compared = comparison.compare(
+                predictor, settings.current(), wanted, models=models, against=baseline
+            )
+            result = compared.candidate
+        else:
+            result = evaluation.evaluate(predictor, settings.current(), wanted, models=models)
+
+    missed = list(_missed(result, lowest, highest))
+    data = {**asdict(result), "passed": not missed, "missed": missed}
+    if compared:
+        data |= {key: value for key, value in asdict(compared).items() if key != "candidate"}
+    parts = _comparison_text(compared) if compared else _evaluation_text(result)
+    report(data, "\n\n".join(parts), as_json=as_json)
+    for reason in missed:
+        typer.echo(f"Failed: {reason}", err=True)
+    if missed:
+        raise typer.Exit(1)
+
+
+def _pairs(given: list[str] | None, flag: str, form: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for each in given or ():
+        name, _, value = (part.strip() for part in each.partition("="))
+        if not name or not value:
+            raise typer.BadParameter(f"write it as {form}, not {each!r}", param_hint=flag)
+        if name in pairs:
+            raise typer.BadParameter(f"{name} is given twice", param_hint=flag)
+        pairs[name] = value
+    return pairs
+
+
+def _bounds(given: list[str] | None, flag: str) -> dict[str, float]:
+    try:
+        bounds = {name: float(x) for name, x in _pairs(given, flag, "METRIC=X").items()}
+        if all(map(isfinite, bounds.values())):
+            return bounds
+    except ValueError:
+        pass
+    raise typer.BadParameter("a bound is a number, as in accuracy=0.9", param_hint=flag)
+
+
+def _missed(
+    result: Evaluation, lowest: dict[str, float], highest: dict[str, float]
+) -> Iterator[str]:
+    if len(result.failures) == result.samples:
+        yield "every prediction raised an error."
+    for name in lowest | highest:
+        if (value := result.metrics.get(name)) is None:
+            yield f"there is no metric {name!r} to bound. There are {', '.join(result.metrics)}."
+        elif value < lowest.get(name, value):
+            yield f"{name} is {value:.6g}, below the minimum of {lowest[name]:g}."
+        elif value > highest.get(name, value):
+            yield f"{name} is {value:.6g}, above the maximum of {highest[name]:g}."
+
+
+def _evaluation_text(result: Evaluation) -> Iterator[str]:
+    yield _heading(result) + (f", with {_models(result)}." if result.models else ".")
+    yield table([[name, f"{value:.4f}"] for name, value in result.metrics.items()])
+    yield from _failures(result)
+
+
+def _comparison_text(compared: Comparison) -> Iterator[str]:
+    new, old = compared.candidate, compared.baseline
+    yield _heading(new) + "."
+    rows = [["", _models(old), _models(new), "change", "95% interval", ""]]
+    for name, gap in compared.differences.items():
+        scores = [f"{each.metrics[name]:.4f}" for each in (old, new)]
+        interval = f"{gap.low:+.4f} to {gap.high:+.4f}"
+        rows.append([name, *scores, f"{gap.value:+.4f}", interval, gap.verdict])
+    yield table(rows)
+    yield from _failures(old)
+    yield from _failures(new)
+
+    verdicts = Counter(change.verdict for change in compared.changes)
+    yield (
+        f"{verdicts.total():,} answers changed: {verdicts['better']:,} for the better and "
+        f"{verdicts['worse']:,} for the worse."
+    )
+    if shown := compared.changes[:_CHANGES_SHOWN]:
+        rows = [["", "input", "expected", _models(old), _models(new)]]
+        rows += [
+            [c.verdict, *map(_cell, (c.input, c.expected, c.baseline, c.candidate))] for c in shown
+        ]
+        more = len(compared.changes) - len(shown)
+        yield table(rows) + (f"\nand {more:,} more, which --json lists." if more else "")
+
+
+def _heading(result: Evaluation) -> str:
+    heading = f"Scored {result.samples:,} examples"
+    if result.skipped:
+        heading += f", skipped {result.skipped:,} whose arguments are not stored whole"
+    if result.unfit:
+        heading += f", left out {result.unfit:,} whose expected value does not fit the output"
+    return heading
+
+
+def _models(result: Evaluation) -> str:
+    return ", ".join(result.models)
+
+
+def _failures(result: Evaluation) -> Iterator[str]:
+    if errors := Counter(failure.error for failure in result.failures):
+        whose = f" of {_models(result)}" if result.models else ""
+        lines = [f"  {n:,} x {_cell(error, 200)}" for error, n in errors.most_common(_ERRORS_SHOWN)]
+        yield "\n".join([f"{errors.total():,} predictions{whose} failed, and count as wrong:", *lines])
+
+
+def _cell(value: Any, width: int = _WIDEST_CELL) -> str:
+    """On one line, and with no character that a terminal would obey."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = f"{value:.6g}" if isinstance(value, float) else text
+    text = text if len(text) <= width else text[: width - 3] + "..."
+    return "".join(sign if sign.isprintable() else " " for sign in text)
