@@ -1,13 +1,14 @@
 """S3's primitives."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
-from types import SimpleNamespace
 from typing import IO, Any
 
-from botocore.exceptions import ClientError
+from botocore.exceptions import ClientError, IncompleteReadError, ResponseStreamingError
 
 from great_ai.large_file.ledger import Entry
 from great_ai.large_file.names import is_name, split_version
@@ -17,6 +18,7 @@ from great_ai.large_file.s3_connection import PREFIX, connect, describe, explain
 _LEDGERS = f"{PREFIX}ledgers/"
 _CONTENT = f"{PREFIX}content/"
 _PART_SIZE = 8 << 20
+_PARTS_AT_ONCE = 8
 _MAX_PARTS = 10_000
 _SETTLING_SECONDS = 0.5
 
@@ -73,23 +75,39 @@ class S3Server(Server):
         return True
 
     def put(self, name: str, content_id: str, content: IO[bytes], size: int) -> None:
+        from boto3.s3.transfer import TransferConfig
+
         with explained(self.location):
             connection = connect(self._credentials)
             # Probed now, so that no time passes between reading the ledger and writing it.
             connection.has_conditional_writes()
-            connection.patient.upload_fileobj(
-                content, self._bucket, f"{_CONTENT}{name}/{content_id}", Config=_transfer(size)
-            )
+            config = TransferConfig(multipart_chunksize=max(_PART_SIZE, size // _MAX_PARTS + 1))
+            key = f"{_CONTENT}{name}/{content_id}"
+            connection.patient.upload_fileobj(content, self._bucket, key, Config=config)
 
     def get(self, name: str, version: int, entry: Entry, write: Callable[[bytes], int]) -> None:
-        with explained(self.location):
-            # A target that cannot seek gets the parallel parts in order.
-            connect(self._credentials).patient.download_fileobj(
-                self._bucket,
-                _key(name, version, entry),
-                SimpleNamespace(write=write),
-                Config=_transfer(0),
-            )
+        # Not boto3's managed download: asked for its parts in order, it deadlocks after ten.
+        key, size = _key(name, version, entry), entry.size or 0
+        with explained(self.location), ThreadPoolExecutor(_PARTS_AT_ONCE) as pool:
+            client = connect(self._credentials).patient
+            parts: deque[Future[bytes]] = deque()
+            for start in range(0, size, _PART_SIZE):
+                last = min(start + _PART_SIZE, size) - 1
+                parts.append(pool.submit(self._get_part, client, key, f"bytes={start}-{last}"))
+                if len(parts) > _PARTS_AT_ONCE:
+                    write(parts.popleft().result())
+            while parts:
+                write(parts.popleft().result())
+
+    def _get_part(self, client: Any, key: str, byte_range: str) -> bytes:
+        def attempt() -> bytes:
+            answer = client.get_object(Bucket=self._bucket, Key=key, Range=byte_range)
+            return bytes(answer["Body"].read())
+
+        for _ in range(2):  # boto3 retries a request, but not a body that breaks off
+            with suppress(IncompleteReadError, ResponseStreamingError):
+                return attempt()
+        return attempt()
 
     def remove(self, name: str, version: int, entry: Entry) -> None:
         with explained(self.location):
@@ -114,9 +132,3 @@ class S3Server(Server):
 
 def _key(name: str, version: int, entry: Entry) -> str:
     return f"{name}/{version}" if entry.is_numbered else f"{_CONTENT}{name}/{entry.id}"
-
-
-def _transfer(size: int) -> Any:
-    from boto3.s3.transfer import TransferConfig
-
-    return TransferConfig(multipart_chunksize=max(_PART_SIZE, size // _MAX_PARTS + 1))

@@ -18,7 +18,6 @@ logger = logging.getLogger("great_ai")
 
 PREFIX = ".great-ai/"
 
-_GONE = "no longer has the content that its ledger names. Use another version, or push it again."
 _CAUSES = {
     "NoSuchBucket": "does not exist. Create the bucket, or correct large_files_bucket_name.",
     "InvalidAccessKeyId": "does not know the access key. Correct aws_access_key_id.",
@@ -26,8 +25,8 @@ _CAUSES = {
     "ExpiredToken": "says that the credentials have expired. Renew them.",
     "AccessDenied": "denied access. Check the key's permissions on the bucket.",
     "AuthorizationHeaderMalformed": "refused the request. Check aws_region_name and the keys.",
-    "NoSuchKey": _GONE,
-    "404": _GONE,
+    "NoSuchKey": "has lost the version's content. Use another version, or push it again.",
+    "InvalidRange": "has damaged content, cut short. Use another version, or push it again.",
 }
 
 
@@ -42,6 +41,8 @@ class Connection:
         self._bucket = credentials["large_files_bucket_name"]
         self._is_conditional: bool | None = None
         self._probing = threading.Lock()
+        if ("aws_access_key_id" in credentials) != ("aws_secret_access_key" in credentials):
+            raise exceptions.NoCredentialsError
         session = boto3.Session(
             aws_access_key_id=credentials.get("aws_access_key_id"),
             aws_secret_access_key=credentials.get("aws_secret_access_key"),

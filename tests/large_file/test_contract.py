@@ -26,7 +26,7 @@ def test_versions_count_from_zero_and_follow_the_team(site):
     assert server("notes", version=0).get().read_text("utf-16") == "first"
 
 
-@pytest.mark.parametrize("size", [0, 17 * 2**20 + 3])
+@pytest.mark.parametrize("size", [0, 100 * 2**20 + 3])  # more parts than are in flight at once
 def test_a_pushed_file_is_a_copy(site, size):
     content, source = random.Random(0).randbytes(size), Path("weights.bin")
     source.write_bytes(content)
