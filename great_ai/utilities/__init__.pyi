@@ -1,0 +1,16 @@
+from .config_file import ConfigFile as ConfigFile
+from .config_file import ParseError as ParseError
+from .console import get_logger as get_logger
+from .iterables import chunk as chunk
+from .iterables import unchunk as unchunk
+from .iterables import unique as unique
+from .parallel.failures import WorkerException as WorkerException
+from .parallel.maps import parallel_map as parallel_map
+from .parallel.maps import simple_parallel_map as simple_parallel_map
+from .parallel.maps import threaded_parallel_map as threaded_parallel_map
+from .ranking import evaluate_ranking as evaluate_ranking
+from .text.cleaning import clean as clean
+from .text.languages import english_name_of_language as english_name_of_language
+from .text.languages import is_english as is_english
+from .text.languages import predict_language as predict_language
+from .text.sentences import get_sentences as get_sentences

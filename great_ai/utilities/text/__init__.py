@@ -1,0 +1,1 @@
+"""Cleaning text, splitting it, and naming its language."""
