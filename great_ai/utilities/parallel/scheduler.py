@@ -15,7 +15,7 @@ from .workers import WorkerLostError, Workers
 _MAX_CHUNK_ITEMS = 1024
 _MAX_CHUNK_BYTES = 2**20
 _MAX_GROWTH = 8
-_PATIENCE_IN_CHUNKS = 5
+_PATIENCE_IN_CHUNKS = 3
 _READ_AHEAD_IN_CHUNKS = 8
 _MIN_READ_AHEAD_ITEMS = 32
 
@@ -43,7 +43,8 @@ class Pace:
     def observe(self, reply: Reply) -> None:
         workers = self._workers
         if reply.is_async:
-            size = refill_at = self._max_in_flight
+            refill_at = self._max_in_flight
+            size = refill_at // 2 if workers.can_queue else refill_at
         else:
             seconds_per_item = max(reply.seconds / len(reply.values), 1e-9)
             size = min(
@@ -136,7 +137,7 @@ class Scheduler:
         values: list[Any] = []
         if self._items is None:
             return values
-        deadline = perf_counter() + self._pace.patience
+        deadline = inf if self._pace.is_fixed else perf_counter() + self._workers.chunk_seconds
         try:
             for item in islice(self._items, count):
                 values.append(item)

@@ -7,6 +7,7 @@ travel, its helpers stop sharing their globals, and its dataclass comes back as 
 
 import hashlib
 import io
+import marshal
 import os
 import pickle
 import sys
@@ -15,6 +16,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from types import CodeType
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
@@ -26,6 +28,7 @@ from great_ai.seeding import set_seed
 loads = pickle.loads
 
 _FUNCTIONS_KEPT = 8
+_REPEATABLE_MARSHAL_VERSION = 2  # later ones depend on reference counts
 _PROCESS_MARK = os.urandom(8)
 
 _functions: OrderedDict[bytes, Callable[[Any], Any]] = OrderedDict()
@@ -88,6 +91,9 @@ def _dump(pickler: Callable[..., Any], value: object) -> bytes:
 
 class _FastPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, CodeType):  # cloudpickle would hide the file's name from tracebacks
+            return marshal.loads, (marshal.dumps(obj, _REPEATABLE_MARSHAL_VERSION),)
+
         # `from random import random` binds the global generator. A copy of it would draw the
         # same numbers in every worker, and be out of `seed=`'s reach.
         if type(obj).__name__ in ("Random", "RandomState"):
@@ -104,6 +110,9 @@ class _FastPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _DillPickler(dill.Pickler):  # type: ignore[misc]
+    # dill's own `save` imports NumPy, which takes as long as starting a worker.
+    save = dill.Pickler.__base__.save
+
     def __init__(self, file: io.BytesIO, protocol: int) -> None:
         super().__init__(file, protocol)
         self._recipes = _FastPickler(io.BytesIO(), protocol)
@@ -112,9 +121,10 @@ class _DillPickler(dill.Pickler):  # type: ignore[misc]
         if isinstance(obj, io.BufferedWriter | io.BufferedRandom | io.FileIO) and obj.writable():
             # dill would open it again in the worker, which empties it.
             raise pickle.PicklingError("Cannot pickle a file that is open for writing")
-        if reduce := self._recipes.dispatch_table.get(type(obj)):
-            return reduce(obj)
-        return self._recipes.reducer_override(obj)
+        recipe = self._recipes.reducer_override(obj)
+        if recipe is NotImplemented and type(obj) in self._recipes.dispatch_table:
+            return self._recipes.dispatch_table[type(obj)](obj)
+        return recipe
 
 
 def _global_generator(module_name: str) -> object:

@@ -15,7 +15,7 @@ T = TypeVar("T")
 class Workers(ABC):
     """Workers numbered from 0, each started when it is first given a chunk."""
 
-    chunk_seconds = 0.02
+    chunk_seconds = 0.05
     """Work enough to dwarf the cost of sending it."""
 
     can_queue = True
