@@ -160,7 +160,9 @@ def _failures(result: Evaluation) -> Iterator[str]:
     if errors := Counter(failure.error for failure in result.failures):
         whose = f" of {_models(result)}" if result.models else ""
         lines = [f"  {n:,} x {_cell(error, 200)}" for error, n in errors.most_common(_ERRORS_SHOWN)]
-        yield "\n".join([f"{errors.total():,} predictions{whose} failed, and count as wrong:", *lines])
+        yield "\n".join(
+            [f"{errors.total():,} predictions{whose} failed, and count as wrong:", *lines]
+        )
 
 
 def _cell(value: Any, width: int = _WIDEST_CELL) -> str:

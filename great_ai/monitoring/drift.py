@@ -128,7 +128,9 @@ def _output_columns(
             if reading.kind == "label_sets":
                 features[OUTPUT] = pick.choice(sorted(map(str, answer))) if answer else None
         elif are_classes and answer is not None:
-            add_features(features, OUTPUT, f"{answer:.15g}" if type(answer) is float else str(answer), pick)
+            add_features(
+                features, OUTPUT, f"{answer:.15g}" if type(answer) is float else str(answer), pick
+            )
         else:
             add_features(features, OUTPUT, stored if reading.kind == "other" else answer, pick)
         if not is_trained and type(stored) is dict and type(stored.get("confidence")) is float:

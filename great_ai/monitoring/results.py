@@ -1,4 +1,4 @@
-"""What a `Monitor` answers with. Times are in UTC. Callers share a result, so none may change it."""
+"""What a `Monitor` answers with. Times are in UTC. A result is shared, so do not change it."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta

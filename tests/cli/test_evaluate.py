@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from great_ai import add_ground_truth, promote_model, save_model
+from tests.server.running import great_ai, write_app
+
+APP = """
+    from great_ai import GreatAI, use_model
+
+    print("Loading")
+
+    @GreatAI.create
+    @use_model("length", version="production")
+    def size(word: str, model: int) -> str:
+        print("Predicting")
+        if word == "boom":
+            raise KeyError(word)
+        return "long" if len(word) >= model else "short"
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(isolated):
+    write_app(APP)
+    for length in (20, 10):
+        save_model(length, "length")
+    promote_model("length", 0)
+    words = ["\x1b" * length for length in range(1, 40)] + ["boom"]
+    labels = ["long" if len(word) >= 10 else "short" for word in words]
+    add_ground_truth(words, labels, train_split_ratio=0, test_split_ratio=1)
+    add_ground_truth(["boom"], ["short"], tags="hard")
+
+
+def evaluate(*flags):
+    return great_ai("evaluate", "app.py", *flags)
+
+
+def test_bounds_that_hold_pass_and_failures_are_shown():
+    result = evaluate("--model", "length=latest", "--min", "accuracy=0.975", "--max", "macro_f1=1")
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.startswith("Scored 40 examples, with length:1.\n\naccuracy  0.9750\n")
+    assert "1 x KeyError: 'boom'" in result.stdout
+
+
+def test_every_missed_bound_is_named_and_json_is_only_json():
+    result = evaluate("--min", "accuracy=0.9", "--max", "macro_f1=0.1", "--min", "f1=0", "--json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["passed"], report["metrics"]["accuracy"]) == (1, False, 0.725)
+    assert "accuracy is 0.725, below the minimum of 0.9" in result.stderr
+    assert "above the maximum of 0.1" in result.stderr
+    assert "no metric 'f1' to bound. There are accuracy, macro_f1" in result.stderr
+
+
+def test_two_versions_are_compared():
+    flags = ("--model", "length=1", "--against", "length=production")
+    text = evaluate(*flags).stdout
+    [row] = [line.split() for line in text.splitlines() if line.startswith("accuracy")]
+    assert (row[1:4], row[-1]) == (["0.7250", "0.9750", "+0.2500"], "better")
+    assert "10 for the better and 0 for the worse" in text
+    assert "\x1b" not in text
+
+    report = json.loads(evaluate(*flags, "--json").stdout)
+    assert report["baseline"]["models"] == ["length:0"]
+    assert 0 < report["differences"]["accuracy"]["low"] < 0.25
+    assert [len(change["input"]) for change in report["changes"]] == list(range(10, 20))
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "message"),
+    [
+        (["--tags", "validation"], 1, "No ground truth for size()"),
+        (["--tags", "train,hard"], 1, "every prediction raised"),
+        (["--against", "length=5"], 1, "no version 5"),
+        (["--model", "length"], 2, "KEY=V"),
+        (["--model", "length=0", "--model", "length=1"], 2, "twice"),
+        (["--min", "accuracy=high"], 2, "a bound is a number"),
+        (["--min", "accuracy=nan"], 2, "a bound is a number"),
+    ],
+)
+def test_what_cannot_be_scored_never_passes(flags, status, message):
+    result = evaluate(*flags)
+    assert (result.returncode, message in result.stderr) == (status, True), result.stderr
+    assert "Traceback" not in result.stderr

@@ -1,0 +1,171 @@
+import json
+from datetime import timedelta
+from typing import Any, Literal
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as oracle
+
+from great_ai import (
+    AnnotatedText,
+    ClassificationOutput,
+    GreatAI,
+    LabeledToken,
+    MultiLabelClassificationOutput,
+    RegressionOutput,
+    SequenceLabelingOutput,
+    Span,
+    add_ground_truth,
+)
+from great_ai.monitoring.answers import Reading
+from great_ai.monitoring.scoring import Scorer
+from great_ai.values.encoding import encode
+from tests.monitoring.history import call, monitor_of, store
+from tests.monitoring.values import anything
+
+CAT, DOG = ClassificationOutput("cat", 0.9), ClassificationOutput("dog", 0.6)
+TEXT = AnnotatedText("a b c", [Span(0, 1, "x", 1), Span(2, 3, "y", 1)])
+TOKENS = SequenceLabelingOutput([LabeledToken("t", tag, 1) for tag in "BEOS"])
+HALF_FOUND = {"f1": 2 / 3, "precision": 0.5, "recall": 1}
+
+
+def quality_of(pairs):
+    store(call(output=output, feedback=feedback) for output, feedback in pairs)
+    return monitor_of().quality()
+
+
+@pytest.mark.parametrize(
+    ("pairs", "metrics"),
+    [
+        ([(CAT, "cat"), (DOG, {"label": "cat"})], {"accuracy": 0.5, "macro_f1": 1 / 3}),
+        ([(False, False), (True, "true"), (False, 0)], {"accuracy": 1, "macro_f1": 1}),
+        ([("", ""), ("7", 7)], {"accuracy": 1, "macro_f1": 1}),
+        (
+            [(ClassificationOutput(1, 1), each) for each in ("1", 1.0, True)],
+            {"accuracy": 1, "macro_f1": 1},
+        ),
+        (
+            [(RegressionOutput(1), 0), (RegressionOutput(3.0), "4")],
+            {"mae": 1, "rmse": 1, "r2": 0.75},
+        ),
+        ([(np.float32(2), 5), (2, {"value": 5})], {"mae": 3, "rmse": 3}),
+        (
+            [(0, 0), (1, 2)],
+            {"accuracy": 0.5, "macro_f1": 1 / 3, "mae": 0.5, "rmse": 0.5**0.5, "r2": 0.5},
+        ),
+        ([(MultiLabelClassificationOutput([CAT, DOG]), ["cat"])], HALF_FOUND),
+        ([([CAT, DOG], "cat"), ([], [])], HALF_FOUND),
+        ([({1, 2}, [2])], HALF_FOUND),
+        ([([], [])], {"f1": 1, "precision": 1, "recall": 1}),
+        ([(TEXT, [{"start": 0, "end": 1, "label": "x"}])], HALF_FOUND),
+        ([(TEXT, [[0, 1, "x"]])], HALF_FOUND),
+        ([([TEXT, TEXT], [TEXT, AnnotatedText("a", [])])], HALF_FOUND),
+        ([(TOKENS, ["B", "I", "O", "O"])], HALF_FOUND),
+        ([(TOKENS, ["S", "O", "O", "S"])], {"f1": 0.5, "precision": 0.5, "recall": 0.5}),
+        ([(np.array([1, 2]), [1, 2]), ((1, 2), [2, 1])], {"exact_match": 0.5}),
+        ([({"a": 1, "b": [2]}, {"b": [2], "a": 1})], {"exact_match": 1}),
+    ],
+)
+def test_the_kind_of_output_decides_the_metrics(pairs, metrics):
+    quality = quality_of(pairs)
+    assert quality.metrics == pytest.approx(metrics)
+    assert (quality.samples, quality.unfit) == (len(pairs), 0)
+
+
+@pytest.mark.parametrize(
+    ("output", "unfit"),
+    [
+        (CAT, [True, 5, ["cat"], {"stars": 2}]),
+        (2.5, [True, "wrong", [1], float("nan"), 10**400]),
+        (TEXT, ["x", [{"start": 0}], 3]),
+        (["a"], [3, [["a"]]]),
+        ({"a": 1}, ["good", 4]),
+    ],
+)
+def test_feedback_that_does_not_fit_is_counted_apart(output, unfit):
+    quality = quality_of((output, feedback) for feedback in [output, *unfit])
+    assert (quality.samples, quality.unfit) == (1, len(unfit))
+
+
+@pytest.mark.parametrize(
+    ("annotation", "kind"), [(Literal[0, 1] | None, "labels"), (float, "numbers")]
+)
+def test_the_return_type_tells_classes_from_amounts(annotation, kind):
+    @GreatAI.create
+    def predict(x) -> annotation: ...
+
+    store([call(output=1, feedback=0)])
+    assert monitor_of(predict).quality().kind == kind
+
+
+def test_the_confusion_matrix_has_the_truth_in_rows_and_failures_in_a_column():
+    quality = quality_of([(CAT, "cat"), (CAT, "dog"), (CAT, "dog"), (None, "cat")])
+    assert quality.confusion.labels == ["cat", "dog", "(no answer)"]
+    assert quality.confusion.counts == [[1, 0, 1], [2, 0, 0], [0, 0, 0]]
+    assert quality.metrics["accuracy"] == 0.25
+
+
+def test_rare_labels_are_joined_and_free_text_has_no_matrix():
+    assert quality_of((f"text {i}", f"text {i}") for i in range(30)).confusion is None
+    confusion = quality_of((f"text {i % 30}", f"text {i % 30}") for i in range(90)).confusion
+    assert (len(confusion.labels), confusion.labels[-1]) == (21, "(other)")
+    assert confusion.counts[-1][-1] == 40
+
+
+def test_scores_by_time_and_version_leave_out_uploads_and_other_functions(any_store):
+    def version(number, ago, right, wrong):
+        models = [{"key": "pets", "version": number}]
+        said = ["cat"] * right + ["dog"] * wrong
+        store(call(ago=ago, models=models, output=each, feedback="cat") for each in said)
+
+    version(9, ago=7200, right=1, wrong=3)
+    version(10, ago=60, right=2, wrong=0)
+    store([call(output="cat"), call(function="another", output="cat", feedback="dog")])
+    add_ground_truth([1], ["cat"], function="predict")
+    add_ground_truth([1], ["cat"], function="predict", tags="online")
+    monitor = monitor_of()
+
+    quality = monitor.quality()
+    assert (quality.samples, quality.with_feedback, quality.metrics["accuracy"]) == (6, 6, 0.5)
+    by_version = [(n, s.samples, s.metrics["accuracy"]) for n, s in quality.by_version.items()]
+    assert by_version == [("pets:9", 4, 0.25), ("pets:10", 2, 1)]
+    assert [s.metrics["accuracy"] for s in quality.over_time if s.samples] == [0.25, 1]
+    assert list(monitor.quality(timedelta(hours=1)).by_version) == ["pets:10"]
+
+
+def test_a_sample_of_much_feedback_spans_the_period():
+    store(call(ago=i, output="a" if i < 2000 else "b", feedback="a") for i in range(8000))
+    quality = monitor_of().quality()
+    assert (quality.is_sampled, quality.samples, quality.with_feedback) == (True, 5000, 8000)
+    assert quality.metrics["accuracy"] == pytest.approx(0.25, abs=0.01)
+
+
+@pytest.mark.filterwarnings("ignore:::sklearn")
+@given(st.lists(st.tuples(*[st.integers(0, 4)] * 2, st.integers(0, 3)), min_size=1, max_size=30))
+def test_weighted_metrics_are_scikit_learns_on_repeated_rows(rows):
+    expected, answers, weights = zip((0, 0, 1), (4, 3, 1), *rows, strict=True)
+    pair = np.repeat(expected, weights), np.repeat(answers, weights)
+    assert Scorer("integers", expected, answers).metrics(np.array(weights)) == pytest.approx(
+        {
+            "accuracy": oracle.accuracy_score(*pair),
+            "macro_f1": oracle.f1_score(*pair, average="macro"),
+            "mae": oracle.mean_absolute_error(*pair),
+            "rmse": oracle.root_mean_squared_error(*pair),
+            "r2": oracle.r2_score(*pair),
+        }
+    )
+
+
+@given(st.lists(st.tuples(anything, anything), max_size=5))
+def test_any_output_and_feedback_give_finite_metrics(pairs):
+    outputs, feedback = ([encode(pair[side]) for pair in pairs] for side in (0, 1))
+    reading = Reading(outputs, feedback, Any)
+    fitting = [i for i, each in enumerate(feedback) if reading.feedback(each) is not None]
+    expected = [reading.feedback(feedback[i]) for i in fitting]
+    metrics = Scorer(
+        reading.kind, expected, [reading.output(outputs[i]) for i in fitting]
+    ).metrics()
+    assert bool(metrics) == bool(fitting)
+    json.dumps(metrics, allow_nan=False)
