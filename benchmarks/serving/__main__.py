@@ -5,6 +5,7 @@ import dataclasses
 import json
 import os
 import platform
+import signal
 import sys
 import tempfile
 import time
@@ -78,6 +79,7 @@ def publish(arguments: argparse.Namespace, results: Results) -> None:
 
 def main() -> None:
     arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop the servers on the way out.
     results = Results()
     WORK.mkdir(exist_ok=True)
     try:

@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from pymongo import MongoClient
+
 from benchmarks.peers import peer_python
 from benchmarks.serving.servers import (
     Server,
@@ -72,12 +74,20 @@ class GreatAI(Contestant):
             subprocess.run(command, cwd=folder, env=clean_environment(), check=True)
         with ExitStack() as running:
             if self.workload.name == "mongodb":
-                mongodb = running.enter_context(serve_mongodb(folder / "mongodb"))
-                (folder / "mongo.ini").write_text(
-                    f"mongo_connection_string = mongodb://127.0.0.1:{mongodb.port}\n"
-                    "mongo_database = benchmark\n"
-                )
+                running.enter_context(_traces_in_mongodb(folder))
             yield running.enter_context(serve_great_ai(self.workload.our_app, folder))
+
+
+@contextmanager
+def _traces_in_mongodb(folder: Path) -> Iterator[None]:
+    with serve_mongodb(folder / "mongodb") as mongodb:
+        address = f"mongodb://127.0.0.1:{mongodb.port}"
+        settings = f"mongo_connection_string = {address}\nmongo_database = benchmark\n"
+        (folder / "mongo.ini").write_text(settings)
+        yield
+        with MongoClient[dict[str, Any]](address) as client:
+            if not client["benchmark"].command("dbstats")["objects"]:
+                raise RuntimeError("MongoDB is empty, so the traces went to another store.")
 
 
 class FastAPI(Contestant):

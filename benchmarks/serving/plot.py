@@ -4,6 +4,7 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from benchmarks.serving.contestants import CONTESTANTS, OURS
 from benchmarks.serving.measure import Results
@@ -16,7 +17,7 @@ PLOTTED = ("greeter", "classifier", "greeter-latency", "unbatched-latency")
 
 def draw(results: Results, path: Path) -> None:
     """Bars are medians; a line spans the rounds."""
-    canvas = Figure(figsize=(10, 5.6), layout="constrained")
+    canvas = Figure(figsize=(10, 6), layout=ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.1))
     canvas.suptitle(
         "GreatAI stores a trace of every request; the others store nothing", fontsize=13
     )

@@ -49,7 +49,7 @@ def run_wrk(url: str, bodies: Iterable[object], *, connections: int, seconds: in
         script = Path(__file__).with_name("requests.lua")
         options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", f"-s{script}"]
         command = ["wrk", *options, url, "--", file.name, secrets.token_hex(4)]
-        lines = subprocess.check_output(command, text=True).split("\n")
+        lines = subprocess.check_output(command, text=True, timeout=seconds + 60).split("\n")
 
     def reported(prefix: str) -> list[str]:
         return [line.removeprefix(prefix) for line in lines if line.startswith(prefix)]
