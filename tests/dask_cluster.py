@@ -1,7 +1,6 @@
 """A real Dask scheduler with two worker processes, on loopback.
 
-Import the `dask_cluster` fixture into a test module. It lasts for that module, and a worker that
-a test kills is replaced by its nanny.
+The `dask_cluster` fixture lasts for a test module, and a worker that a test kills is replaced.
 """
 
 import pytest

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from contextlib import closing
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from .cpus import available_cpus
 from .messages import Options
@@ -21,39 +21,56 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 V = TypeVar("V")
-_Mapped = Callable[[T], Awaitable[V]] | Callable[[T], V]
 
 _MAX_IN_FLIGHT = 256
 
 
+class _ThreadOptions(TypedDict, total=False):
+    chunk_size: int | None
+    concurrency: int | None
+    unordered: bool
+    max_in_flight: int | None
+
+
+class _ProcessOptions(_ThreadOptions, total=False):
+    executor: "Executor | DaskClient | None"
+    seed: int | None
+
+
 @overload
 def parallel_map(
-    func: _Mapped[T, V],
+    func: Callable[[T], Awaitable[V]],
     input_values: Iterable[T],
     *,
-    chunk_size: int | None = ...,
     ignore_exceptions: Literal[False] = ...,
-    concurrency: int | None = ...,
-    unordered: bool = ...,
-    executor: "Executor | DaskClient | None" = ...,
-    seed: int | None = ...,
-    max_in_flight: int | None = ...,
+    **options: Unpack[_ProcessOptions],
 ) -> Generator[V, None, None]: ...
 @overload
 def parallel_map(
-    func: _Mapped[T, V],
+    func: Callable[[T], Awaitable[V]],
     input_values: Iterable[T],
     *,
-    chunk_size: int | None = ...,
     ignore_exceptions: bool,
-    concurrency: int | None = ...,
-    unordered: bool = ...,
-    executor: "Executor | DaskClient | None" = ...,
-    seed: int | None = ...,
-    max_in_flight: int | None = ...,
+    **options: Unpack[_ProcessOptions],
+) -> Generator[V | None, None, None]: ...
+@overload
+def parallel_map(
+    func: Callable[[T], V],
+    input_values: Iterable[T],
+    *,
+    ignore_exceptions: Literal[False] = ...,
+    **options: Unpack[_ProcessOptions],
+) -> Generator[V, None, None]: ...
+@overload
+def parallel_map(
+    func: Callable[[T], V],
+    input_values: Iterable[T],
+    *,
+    ignore_exceptions: bool,
+    **options: Unpack[_ProcessOptions],
 ) -> Generator[V | None, None, None]: ...
 def parallel_map(
-    func: _Mapped[T, V],
+    func: Callable[[T], Any],
     input_values: Iterable[T],
     *,
     chunk_size: int | None = None,
@@ -63,7 +80,7 @@ def parallel_map(
     executor: "Executor | DaskClient | None" = None,
     seed: int | None = None,
     max_in_flight: int | None = None,
-) -> Generator[V | None, None, None]:
+) -> Generator[Any, None, None]:
     """Map a sync or async function over items in worker processes, lazily.
 
     Each worker is a fresh interpreter with one event loop, so async items overlap inside a worker
@@ -109,28 +126,38 @@ def parallel_map(
 
 @overload
 def threaded_parallel_map(
-    func: _Mapped[T, V],
+    func: Callable[[T], Awaitable[V]],
     input_values: Iterable[T],
     *,
-    chunk_size: int | None = ...,
     ignore_exceptions: Literal[False] = ...,
-    concurrency: int | None = ...,
-    unordered: bool = ...,
-    max_in_flight: int | None = ...,
+    **options: Unpack[_ThreadOptions],
 ) -> Generator[V, None, None]: ...
 @overload
 def threaded_parallel_map(
-    func: _Mapped[T, V],
+    func: Callable[[T], Awaitable[V]],
     input_values: Iterable[T],
     *,
-    chunk_size: int | None = ...,
     ignore_exceptions: bool,
-    concurrency: int | None = ...,
-    unordered: bool = ...,
-    max_in_flight: int | None = ...,
+    **options: Unpack[_ThreadOptions],
+) -> Generator[V | None, None, None]: ...
+@overload
+def threaded_parallel_map(
+    func: Callable[[T], V],
+    input_values: Iterable[T],
+    *,
+    ignore_exceptions: Literal[False] = ...,
+    **options: Unpack[_ThreadOptions],
+) -> Generator[V, None, None]: ...
+@overload
+def threaded_parallel_map(
+    func: Callable[[T], V],
+    input_values: Iterable[T],
+    *,
+    ignore_exceptions: bool,
+    **options: Unpack[_ThreadOptions],
 ) -> Generator[V | None, None, None]: ...
 def threaded_parallel_map(
-    func: _Mapped[T, V],
+    func: Callable[[T], Any],
     input_values: Iterable[T],
     *,
     chunk_size: int | None = None,
@@ -138,7 +165,7 @@ def threaded_parallel_map(
     concurrency: int | None = None,
     unordered: bool = False,
     max_in_flight: int | None = None,
-) -> Generator[V | None, None, None]:
+) -> Generator[Any, None, None]:
     """Like `parallel_map`, on threads: for work that waits, or that cannot be pickled.
 
     Nothing is copied, so `func` must be thread-safe. For calls that mostly wait, set
@@ -149,13 +176,29 @@ def threaded_parallel_map(
     return _run(start, options, iter(input_values), chunk_size, ignore_exceptions, unordered)
 
 
+@overload
 def simple_parallel_map(
-    func: _Mapped[T, V],
+    func: Callable[[T], Awaitable[V]],
+    input_values: Iterable[T],
+    *,
+    chunk_size: int | None = ...,
+    concurrency: int | None = ...,
+) -> list[V]: ...
+@overload
+def simple_parallel_map(
+    func: Callable[[T], V],
+    input_values: Iterable[T],
+    *,
+    chunk_size: int | None = ...,
+    concurrency: int | None = ...,
+) -> list[V]: ...
+def simple_parallel_map(
+    func: Callable[[T], Any],
     input_values: Iterable[T],
     *,
     chunk_size: int | None = None,
     concurrency: int | None = None,
-) -> list[V]:
+) -> list[Any]:
     """Like `parallel_map`, but show a progress bar and return a list, in the input's order."""
     from tqdm import tqdm
 

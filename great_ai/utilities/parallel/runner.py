@@ -66,7 +66,7 @@ class Runner:
         for index, item in pending:
             try:
                 if type(item) is Failure:
-                    result = item
+                    result: Any = item
                 elif seed is None:
                     result = func(item)
                 else:

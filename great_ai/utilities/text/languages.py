@@ -22,7 +22,7 @@ def predict_language(text: str | None) -> str:
     sample = (text or "").lstrip()[:_CHARACTERS_READ]
     if not any(character.isalpha() for character in sample):
         return _UNDETERMINED
-    code, _ = _identifier().classify(sample)
+    code, _ = max(_identifier().rank(sample), key=lambda guess: guess[1] * _prior(guess[0]))
     return _UNDETERMINED if code == "zxx" else str(code)
 
 
@@ -47,6 +47,13 @@ def _parse(language_code: str | None) -> Any:
     langcodes = import_from_text_extra("langcodes")
     code = (language_code or "").strip()
     return langcodes.Language.get(code if langcodes.tag_is_valid(code) else _UNDETERMINED)
+
+
+@cache
+def _prior(code: str) -> float:
+    """Break near ties towards widely written languages; the model thinks all equally likely."""
+    import_from_text_extra("language_data")
+    return float(max(_parse(code).writing_population(), 1e6) ** (1 / 3))
 
 
 @cache

@@ -9,11 +9,10 @@ from multiprocessing import get_context
 import pytest
 
 from great_ai.utilities import WorkerException, parallel_map
-from tests.dask_cluster import dask_cluster  # noqa: F401
 
 
 @pytest.fixture
-def client(dask_cluster):  # noqa: F811
+def client(dask_cluster):
     dask_cluster.wait_for_workers(2, timeout=60)
     return dask_cluster
 

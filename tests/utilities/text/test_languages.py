@@ -7,6 +7,7 @@ from great_ai.utilities import english_name_of_language, is_english, predict_lan
     ("text", "code", "name"),
     [
         ("This is a sentence.", "en", "English"),
+        ("Hello world", "en", "English"),
         ("THE RESULTS ARE SHOWN BELOW", "en", "English"),
         ("Das Wetter ist heute sehr schön.", "de", "German"),
         ("Ma nagyon szép idő van.", "hu", "Hungarian"),
