@@ -27,6 +27,13 @@ def answer_in(output: Json) -> Json:
     return output
 
 
+def is_contradicted(output: Json, feedback: Json) -> bool:
+    """Whether feedback names another label. Amounts and sets are never simply wrong."""
+    answer, truth = answer_in(output), answer_in(feedback)
+    is_label = shapes.is_classification(output) or type(answer) in (str, bool)
+    return is_label and type(answer) is type(truth) and answer != truth
+
+
 def form_of(output: Json) -> Form:
     answer, _ = shapes.opened(answer_in(output), 1)
     if isinstance(answer, list) and not shapes.is_annotated(output):

@@ -57,10 +57,8 @@ _PAGES = {
 
 def create_server(home: Visit) -> Flask:
     """A WSGI app that answers under `/dashboard/`, ready for requests from several threads."""
-    server = Flask(__name__, static_folder=None)
     app = Dash(
         __name__,
-        server=server,
         assets_folder=str(Path(__file__).parent / "assets"),
         routes_pathname_prefix="/dashboard/",
         requests_pathname_prefix=home.link(""),
@@ -87,12 +85,13 @@ def create_server(home: Visit) -> Flask:
     feedback.register(app, home)
     try_it.register(app, home)
     scatter.register(app)
+    server: Flask = app.server
     server.test_client().get("/dashboard/")  # Dash finishes its set-up in its first request
     return server
 
 
 def _route(app: Dash, home: Visit) -> None:
-    app.clientside_callback(
+    app.clientside_callback(  # type: ignore[no-untyped-call]
         ClientsideFunction("greatAi", "tickIfWatched"),
         Output("tick", "data"),
         Input("clock", "n_intervals"),

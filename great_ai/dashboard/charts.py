@@ -7,11 +7,17 @@ from typing import Any
 from dash import dcc
 
 from great_ai.dashboard import wording
-from great_ai.dashboard.parts import Node
+from great_ai.dashboard.parts import Node, box
 
 BLUE, PALE, RED, GREY = "#2b5fd9", "#a9c0f2", "#d1453b", "#a3adbd"
 PALETTE = (BLUE, "#e08a1e", "#1d9a78", "#9256d9", "#d6538c", "#1a9bc0", "#8a7a2b", "#5b6678")
-_AXIS = {"gridcolor": "#edf0f5", "linecolor": "#d9dee7", "zeroline": False, "automargin": True}
+_AXIS = {
+    "gridcolor": "#edf0f5",
+    "linecolor": "#d9dee7",
+    "zeroline": False,
+    "automargin": True,
+    "ticklabelstandoff": 4,
+}
 
 Series = dict[str, Any]
 
@@ -44,13 +50,14 @@ def chart(
         "uirevision": name,
         **layout,
     }
-    return dcc.Graph(
+    graph = dcc.Graph(
         id=name,
         figure={"data": series, "layout": layout},
         config={"displayModeBar": False, "showTips": False},
         responsive=True,
-        style={"height": height},
+        style={"height": "100%"},
     )
+    return box("chart", graph, style={"height": height})  # holds the place while Plotly loads
 
 
 def bars(name: str, x: list[Any], y: list[Any], colour: str, **more: Any) -> Series:

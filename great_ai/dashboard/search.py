@@ -95,11 +95,11 @@ def search(visit: Visit, *, is_sorted: bool = True) -> Search:
             [
                 visit.deployment.name,
                 ONLINE,
-                kind == "cached" and CACHED,
+                CACHED if kind == "cached" else "",
                 options.get("tag", "").strip(),
             ],
         ),
-        since=span and datetime.now(UTC) - span,
+        since=datetime.now(UTC) - span if span else None,
         until=options.get("until"),
         has_feedback={"feedback": True, "unlabelled": False}.get(kind),
         sort=[NEWEST_FIRST],

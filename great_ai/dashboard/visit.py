@@ -52,7 +52,7 @@ class Visit:
 
     def choice(self, name: str, choices: Mapping[str, object], default: str | None = None) -> str:
         """An option's value if it is among the choices, else the default or the first."""
-        given = self.options.get(name)
+        given = self.options.get(name, "")
         return given if given in choices else default or next(iter(choices), "")
 
     def period(self, default: str) -> tuple[str, timedelta | None]:

@@ -36,7 +36,7 @@ def dashboard(deployment: Deployment, monitor: "Monitor") -> Blueprint:
     def home() -> Any:
         return redirect(f"{request.script_root}/dashboard/")
 
-    @routes.get("/dashboard/")
+    @routes.get("/dashboard/", strict_slashes=False)
     @routes.route("/dashboard/<path:rest>", methods=["GET", "POST"])
     def forward(rest: str = "") -> Any:
         environ = request.environ if rest else {**request.environ, "PATH_INFO": "/dashboard/"}

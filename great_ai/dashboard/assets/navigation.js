@@ -53,8 +53,8 @@
       if (isOtherKey || event.target.closest("a")) return;
       event.ctrlKey || event.metaKey ? window.open(data.address) : open(data.address);
     },
-    fitColumns({ api, clientWidth }) {
-      const isWide = clientWidth >= NARROW;
+    fitColumns({ api }) {
+      const isWide = innerWidth >= NARROW;
       api.applyColumnState({
         state: [
           { colId: "time", hide: !isWide },

@@ -69,7 +69,7 @@ def _drawn(stretch: Stretch, hues: dict[str, str]) -> Iterator[Node]:
         node = html.Mark(node, className="weight", title=title, style={"--weight": f"{weight:.3f}"})
     for span in reversed(labelled[-_MOST_LAYERS:]):
         is_ending = span["end"] == stretch.end
-        chip = html.Span(className="chip", **{"data-label": span["label"]})  # type: ignore[arg-type]
+        chip = html.Span(className="chip", **{"data-label": span["label"]})
         node = html.Mark(
             [node, chip] if is_ending else node, className=hues[span["label"]], title=title
         )
@@ -85,7 +85,7 @@ def _explained(span: Json) -> str:
     words = [
         span["label"],
         description and brief(description, 300),
-        is_number(confidence) and confidence_text(confidence),
+        confidence_text(confidence) if is_number(confidence) else None,
     ]
     return wording.DOT.join(filter(None, words))
 

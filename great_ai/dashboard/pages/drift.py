@@ -1,5 +1,7 @@
 """Recent calls against the reference, feature by feature."""
 
+from math import ceil
+
 from great_ai.dashboard import charts, wording
 from great_ai.dashboard.parts import (
     Node,
@@ -20,6 +22,7 @@ from great_ai.dashboard.visit import Visit
 from great_ai.monitoring.results import Distribution, Drift, DriftStatus, FeatureDrift
 
 _PLOTS = 4
+_RANGES_NAMED = 5
 _STATUSES: dict[DriftStatus, tuple[str, Tone]] = {
     "drift": ("Drifted", "warning"),
     "ok": ("Stable", "good"),
@@ -67,11 +70,16 @@ def _compared(drift: Drift) -> str:
 def _plot(position: int, name: str, feature: FeatureDrift) -> Node:
     has_missing = bool(feature.reference.missing or feature.recent.missing)
     labels = [charts.plain(label, 18) for label in [*feature.bins, "(missing)"]]
+    # Bars go by place, since two labels may be cut to the same text.
     places = list(range(len(feature.bins) + has_missing))
+    step = 1 if feature.kind == "category" else ceil(len(places) / _RANGES_NAMED)
+    ticks = places[::-step]
 
     def series(title: str, side: Distribution, colour: str) -> charts.Series:
         shares = [*side.shares, side.missing][: len(places)]
-        return charts.bars(title, places, shares, colour)
+        return charts.bars(
+            title, places, shares, colour, customdata=labels, hovertemplate="%{customdata}: %{y}"
+        )
 
     plot = charts.chart(
         f"drift-{position}",
@@ -79,8 +87,8 @@ def _plot(position: int, name: str, feature: FeatureDrift) -> Node:
             series("Reference", feature.reference, charts.GREY),
             series("Recent", feature.recent, charts.BLUE),
         ],
-        # By place, since two labels may be cut to the same text.
-        x={"tickvals": places, "ticktext": labels[: len(places)], "tickfont": {"size": 11}},
+        x={"tickvals": ticks, "ticktext": [labels[i] for i in ticks], "tickfont": {"size": 11}},
+        hovermode="closest",
         y={"tickformat": ".0%", "hoverformat": ".1%"},
         height=210,
         bargap=0.25,

@@ -108,7 +108,12 @@ def _matrix(confusion: ConfusionMatrix) -> Node:
         if any(counts)
     ]
     aside = note("Rows are feedback, columns are predictions")
-    return card("Confusion matrix", table(["", *labels], rows, "matrix"), aside=aside)
+    return card(
+        "Confusion matrix",
+        table(["", *labels], rows, "matrix"),
+        aside=aside,
+        style={"--labels": str(len(labels))},
+    )
 
 
 def _cell(count: int, total: int, *, is_right: bool) -> Node:

@@ -66,7 +66,7 @@ def plot(visit: Visit, query: Query) -> Node:
 
 def register(app: Dash) -> None:
     opener = ClientsideFunction("greatAi", "openPoint")
-    app.clientside_callback(opener, Input("scatter", "clickData"), prevent_initial_call=True)
+    app.clientside_callback(opener, Input("scatter", "clickData"), prevent_initial_call=True)  # type: ignore[no-untyped-call]
 
 
 def _axis(name: str) -> dict[str, Any]:

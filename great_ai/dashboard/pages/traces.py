@@ -8,6 +8,7 @@ from dash import dcc, html
 from dash_ag_grid import AgGrid
 
 from great_ai.dashboard import search, wording
+from great_ai.dashboard.answers import is_contradicted
 from great_ai.dashboard.documents import input_of
 from great_ai.dashboard.drawing.brief import brief
 from great_ai.dashboard.pages import scatter
@@ -34,7 +35,7 @@ _COLUMNS: list[dict[str, Any]] = [
     {"field": "time", "width": 140, "cellRenderer": "TraceLink"},
     {"field": "input", "flex": 5},
     {"field": "output", "flex": 3, "cellClassRules": {"failed": "params.data.failed"}},
-    {"field": "feedback", "flex": 2},
+    {"field": "feedback", "flex": 2, "cellClassRules": {"differs": "params.data.differs"}},
     {"field": "latency", "width": 104, "type": "rightAligned"},
 ]
 
@@ -123,14 +124,17 @@ def _table(visit: Visit, query: Query) -> Node:
         },
         dashGridOptions={
             "domLayout": "autoHeight",
-            "rowHeight": 52,
+            "rowHeight": 48,
             "headerHeight": 40,
             "animateRows": False,
             "suppressMovableColumns": True,
             "suppressHorizontalScroll": True,
-            "onRowClicked": {"function": "openTrace(params)"},
-            "onCellKeyDown": {"function": "openTrace(params)"},
-            "onGridSizeChanged": {"function": "fitColumns(params)"},
+        },
+        eventListeners={
+            "rowClicked": ["openTrace(params)"],
+            "cellKeyDown": ["openTrace(params)"],
+            "firstDataRendered": ["fitColumns(params)"],
+            "gridSizeChanged": ["fitColumns(params)"],
         },
         style={"height": None},
     )
@@ -162,6 +166,7 @@ def _row(visit: Visit, document: Document) -> dict[str, Any]:
         "feedback": "" if feedback is None else brief(feedback),
         "latency": wording.duration(document[search.LATENCY]),
         "failed": has_failed,
+        "differs": is_contradicted(document["output"], feedback),
     }
 
 

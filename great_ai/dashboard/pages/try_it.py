@@ -61,7 +61,7 @@ def frame(visit: Visit) -> Node:
 
 
 def register(app: Dash, home: Visit) -> None:
-    app.clientside_callback(
+    app.clientside_callback(  # type: ignore[no-untyped-call]
         ClientsideFunction("greatAi", "predict"),
         Output("reply", "data"),
         Input("submitted", "data"),

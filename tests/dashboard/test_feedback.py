@@ -1,0 +1,132 @@
+import pytest
+
+from great_ai import (
+    AnnotatedText,
+    ClassificationOutput,
+    GreatAI,
+    MultiLabelClassificationOutput,
+    RegressionOutput,
+    RouteConfig,
+    Span,
+    SqliteDriver,
+    add_ground_truth,
+    configure,
+    query_ground_truth,
+)
+from great_ai.dashboard.answers import read_feedback
+from great_ai.values.encoding import encode
+from tests.dashboard.client import Dashboard, components
+
+MARKED = AnnotatedText("a cat", [Span(2, 5, "pet", 0.5)])
+
+
+def labels(*names):
+    return MultiLabelClassificationOutput([ClassificationOutput(name, 1) for name in names])
+
+
+@pytest.mark.parametrize(
+    ("output", "typed", "feedback"),
+    [
+        (ClassificationOutput(0, 1), " 1 ", 1),
+        (ClassificationOutput("008", 1), "007", "007"),
+        (ClassificationOutput("cat", 1), "true", "true"),
+        (ClassificationOutput(True, 1), "False", False),
+        (RegressionOutput(2), ".5", 0.5),
+        (float("nan"), "3", 3),
+        (labels("a"), '007, "b, c",', ["007", "b, c"]),
+        (labels(4), "1", [1]),
+        (labels(), "x", ["x"]),
+        ({"a"}, "[]", []),
+        ({"a": 1}, '{"a": 2}', {"a": 2}),
+        (None, "007", "007"),
+        (None, "7", 7),
+    ],
+)
+def test_typed_feedback_takes_the_type_of_the_output(output, typed, feedback):
+    assert repr(read_feedback(typed, encode(output))) == repr(feedback)
+
+
+@pytest.mark.parametrize(
+    ("output", "typed", "reason"),
+    [
+        (1.5, "1,5", "not a number"),
+        (1.5, "nan", "not a number"),
+        (True, "perhaps", "true or false"),
+        (MARKED, "cat", "not JSON"),
+        (labels("a"), '["a"', "not JSON"),
+        ({"a": 1}, "null", "Use Remove"),
+    ],
+)
+def test_feedback_that_cannot_be_meant_is_refused(output, typed, reason):
+    with pytest.raises(ValueError, match=reason):
+        read_feedback(typed, encode(output))
+
+
+@pytest.mark.parametrize(
+    ("output", "headline"),
+    [
+        (ClassificationOutput(0, 0.5), "Accuracy 100%"),
+        (False, "Accuracy 100%"),
+        (RegressionOutput(2.5), "MAE 0 "),
+        (labels("a", "b"), "F1 100%"),
+        (MARKED, "F1 100%"),
+        ([MARKED, MARKED], "F1 100%"),
+        ({"a": (1, 2)}, "Exact match 100%"),
+    ],
+)
+def test_a_confirmed_output_scores_perfectly(output, headline):
+    function = GreatAI.create(lambda: output)
+    dashboard, trace_id = Dashboard(function), function().trace_id
+
+    assert "Saved" in dashboard.give_feedback(trace_id, action="confirm")
+
+    assert headline in dashboard.text("quality")
+    assert "The output is right" in dashboard.text(f"traces/{trace_id}")
+
+
+def test_spans_are_corrected_from_a_draft():
+    function = GreatAI.create(lambda: MARKED)
+    dashboard, trace_id = Dashboard(function), function().trace_id
+    [draft] = components(dashboard.page(f"traces/{trace_id}"), "Textarea")
+
+    dashboard.give_feedback(trace_id, draft["value"].replace("pet", "animal"))
+
+    assert SqliteDriver().get(trace_id).feedback == [{"start": 2, "end": 5, "label": "animal"}]
+
+
+def test_a_failed_call_takes_the_type_of_other_outputs():
+    function = GreatAI.create(lambda n: str(1 // n))
+    function(1)
+    with pytest.raises(ZeroDivisionError):
+        function(0)
+    dashboard = Dashboard(function)
+
+    dashboard.give_feedback(dashboard.rows()[0]["id"], "12")
+
+    assert [trace.feedback for trace in query_ground_truth()] == ["12"]
+
+
+def test_ground_truth_and_deleted_traces_take_no_feedback():
+    dashboard = Dashboard(GreatAI.create(lambda n: n))
+    add_ground_truth([1], [2])
+    [example] = query_ground_truth()
+
+    assert "Uploaded ground truth" in dashboard.text(f"traces/{example.trace_id}")
+    assert "takes no feedback" in dashboard.give_feedback(example.trace_id, "3")
+    assert "deleted" in dashboard.give_feedback("gone", "3")
+    assert query_ground_truth() == [example]
+
+
+def test_disabled_routes_are_not_offered_and_feedback_is_refused():
+    flags = ("prediction_endpoint", "feedback_endpoints", "trace_endpoints")
+    configure(route_config=RouteConfig(**{f"{flag}_enabled": False for flag in flags}))
+    function = GreatAI.create(lambda n: n)
+    dashboard, trace_id = Dashboard(function), function(1).trace_id
+
+    page = dashboard.text(f"traces/{trace_id}")
+    assert "Feedback is disabled" in page
+    assert not any(offer in page for offer in ("Save", "JSON", "Try this input"))
+    assert "Not saved" in dashboard.give_feedback(trace_id, "2")
+    assert query_ground_truth() == []
+    assert "Predictions are disabled" in dashboard.text("try")
+    assert "Feedback is disabled" in dashboard.text("quality")
