@@ -25,8 +25,9 @@ class Reading:
     """
 
     def __init__(self, outputs: Sequence[Json], expected: Sequence[Json], annotation: Any) -> None:
-        telling = outputs if any(map(_kind_of, outputs)) else expected
-        kinds = Counter(filter(None, map(_kind_of, telling)))
+        for telling in (outputs, expected):
+            if kinds := Counter(filter(None, map(_kind_of, telling))):
+                break
         self.kind: OutputKind = kinds.most_common(1)[0][0] if kinds else "label_sets"
         if self.kind in ("integers", "numbers"):
             if _is_choice(annotation):
@@ -42,6 +43,8 @@ class Reading:
             self._has_digit_labels = any(type(a) is str and a.isdecimal() for a in answers)
 
     def output(self, stored: Json) -> Any:
+        if self.kind == "labels" and type(stored) is dict and TAG not in stored:
+            stored = stored.get("label")  # the explanation beside it may be large
         return self._read(untag(stored))
 
     def feedback(self, stored: Json) -> Any:

@@ -92,7 +92,7 @@ def _changes(new: Trial, old: Trial, predictor: Predictor) -> list[Change]:
 
 def _merit(kind: OutputKind, truth: Any, answer: Any) -> float:
     if kind == "numbers":
-        return -np.inf if answer is None else -abs(answer - truth)  # type: ignore[no-any-return]
+        return -np.inf if answer is None else -abs(answer - truth)
     if kind in ("label_sets", "spans"):
         return -1 if answer is None else 1 - len(truth ^ answer) / (len(truth) + len(answer) or 1)
     return float(answer == truth)

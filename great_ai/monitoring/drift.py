@@ -11,13 +11,19 @@ from great_ai.monitoring.features import Features, add_features
 from great_ai.monitoring.results import Drift
 from great_ai.monitoring.sampling import NEWEST_FIRST, Budget, Reader
 from great_ai.monitoring.shift import FEWEST_SAMPLES, Samples, detect_drift
-from great_ai.monitoring.stored import arguments_for, belongs_to, is_prediction, was_refused
+from great_ai.monitoring.stored import (
+    arguments_for,
+    belongs_to,
+    is_prediction,
+    is_readable,
+    was_refused,
+)
 from great_ai.monitoring.timeline import moment
 from great_ai.prediction.predictor import Predictor
 from great_ai.tracing.documents import Document
 from great_ai.tracing.query import Query
 from great_ai.tracing.trace import GROUND_TRUTH, OWNER_PREFIX
-from great_ai.values.encoding import Json, encode, is_whole
+from great_ai.values.encoding import Json, encode
 
 OUTPUT = "output"
 MOST_FEATURES = 100
@@ -108,7 +114,7 @@ def _row(document: Document, arguments: dict[str, Json], predictor: Predictor) -
         if name not in predictor.secrets:
             add_features(inputs, f"arg:{name}" if name == OUTPUT else name, value, pick)
     output = document["output"]
-    has_output = document["exception"] is None and is_whole(output)
+    has_output = document["exception"] is None and is_readable(output)
     return _Row(document["created"], inputs, output, has_output)
 
 

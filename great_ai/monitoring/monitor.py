@@ -4,14 +4,14 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from datetime import timedelta
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from great_ai.monitoring.results import Drift, Quality, Traffic
 from great_ai.monitoring.sampling import Reader
 from great_ai.monitoring.traffic import measure_traffic
 from great_ai.prediction.deployment import Deployment
 
-R = TypeVar("R", Traffic, Quality, Drift)
+R = TypeVar("R", bound=Traffic | Quality | Drift)
 
 _TRIFLING_SECONDS = 0.05
 _KEPT_TIMES_ITS_COST = 30
@@ -63,15 +63,12 @@ class Monitor:
     def _answer(self, question: Hashable, compute: Callable[[Reader], R]) -> R:
         settings = self._deployment.settings
         key = (question, settings.traces)
-        result: R | None
-        if result := self._recall(key):
-            return result
         # A result that has only just expired is better than a wait behind another thread.
-        if self._computing.locked() and (result := self._recall(key, grace=_LONGEST_SECONDS)):
-            return result
+        if kept := self._recall(key, grace=_LONGEST_SECONDS if self._computing.locked() else 0):
+            return cast(R, kept)
         with self._computing:
-            if result := self._recall(key):
-                return result
+            if kept := self._recall(key):
+                return cast(R, kept)
             began, began_working = time.monotonic(), time.thread_time()
             is_indexed = settings.driver.is_production_ready
             result = compute(Reader(settings.traces, self._deployment.name, is_indexed=is_indexed))

@@ -9,9 +9,9 @@ from great_ai.monitoring.answers import Reading
 from great_ai.monitoring.results import Quality, ScoreAtTime, ScoreOfVersion
 from great_ai.monitoring.sampling import Reader
 from great_ai.monitoring.scoring import Scorer, Weights, confusion_matrix
-from great_ai.monitoring.stored import is_prediction
+from great_ai.monitoring.stored import is_prediction, is_readable
 from great_ai.tracing.documents import Document
-from great_ai.values.encoding import Json, is_whole
+from great_ai.values.encoding import Json
 
 _SAMPLE_SIZE = 5000
 _MOST_VERSIONS = 100
@@ -40,7 +40,7 @@ def measure_quality(reader: Reader, period: timedelta | None, annotation: Any) -
     reading = Reading([row.output for row in read], [row.feedback for row in read], annotation)
     rows, expected = [], []
     for row in read:
-        if is_whole(row.output) and (truth := reading.feedback(row.feedback)) is not None:
+        if is_readable(row.output) and (truth := reading.feedback(row.feedback)) is not None:
             rows.append(row)
             expected.append(truth)
     answers = [reading.output(row.output) for row in rows]

@@ -6,7 +6,7 @@ from great_ai.errors import ArgumentTypeError, ArgumentValidationError, MissingA
 from great_ai.prediction.signature import Signature
 from great_ai.tracing.documents import Document, to_trace
 from great_ai.tracing.trace import GROUND_TRUTH, ONLINE, OWNER_PREFIX
-from great_ai.values.encoding import is_whole
+from great_ai.values.encoding import TAG, Json, is_whole
 
 _REFUSALS = {e.__name__ for e in (ArgumentValidationError, ArgumentTypeError, MissingArgumentError)}
 
@@ -25,6 +25,11 @@ def is_prediction(document: Document) -> bool:
 
 def was_refused(document: Document) -> bool:
     return (document["exception"] or "").partition(":")[0] in _REFUSALS
+
+
+def is_readable(output: Json) -> bool:
+    """False for a placeholder. One further inside, such as an explanation, does no harm."""
+    return type(output) is not dict or output.get(TAG) not in ("object", "summary")
 
 
 def has_whole_input(document: Document) -> bool:

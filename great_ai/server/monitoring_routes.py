@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from math import nan
 
-from flask import Blueprint, Response
+from flask import Blueprint
+from flask.typing import ResponseReturnValue
 
 from great_ai.monitoring.monitor import Monitor
 from great_ai.monitoring.results import Drift, Quality, Score, Traffic
@@ -18,13 +19,13 @@ def monitoring(monitor: Monitor, metrics: Metrics) -> Blueprint:
     monitor.listeners.append(_Gauges(metrics).update)
 
     @routes.get("/quality")
-    def quality() -> Response:
+    def quality() -> ResponseReturnValue:
         result = monitor.quality()
         by_version = {name: _score(each) for name, each in result.by_version.items()}
         return json_response({**_score(result), "by_version": by_version})
 
     @routes.get("/drift")
-    def drift() -> Response:
+    def drift() -> ResponseReturnValue:
         features = {
             name: {"status": feature.status, "score": feature.score}
             for name, feature in monitor.drift().features.items()

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from great_ai import GreatAI, settings
 from great_ai.monitoring.monitor import Monitor
 from great_ai.prediction.deployment import Deployment
-from great_ai.prediction.great_ai import predictor_of
+from great_ai.prediction.predictor import predictor_of
 from great_ai.tracing.documents import Record, to_document
 from great_ai.tracing.trace import Trace
 

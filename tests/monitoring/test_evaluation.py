@@ -19,7 +19,7 @@ from great_ai import (
 )
 from great_ai.monitoring.comparison import compare, differences
 from great_ai.monitoring.scoring import Scorer
-from great_ai.prediction.great_ai import predictor_of
+from great_ai.prediction.predictor import predictor_of
 from great_ai.tracing.query import Query
 
 

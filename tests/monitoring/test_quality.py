@@ -100,6 +100,11 @@ def test_the_return_type_tells_classes_from_amounts(annotation, kind):
     assert monitor_of(predict).quality().kind == kind
 
 
+def test_an_explanation_need_not_be_data_but_an_output_must():
+    quality = quality_of([(ClassificationOutput("cat", 1, object()), "cat"), (object(), "cat")])
+    assert (quality.samples, quality.unfit, quality.metrics["accuracy"]) == (1, 1, 1)
+
+
 def test_the_confusion_matrix_has_the_truth_in_rows_and_failures_in_a_column():
     quality = quality_of([(CAT, "cat"), (CAT, "dog"), (CAT, "dog"), (None, "cat")])
     assert quality.confusion.labels == ["cat", "dog", "(no answer)"]
