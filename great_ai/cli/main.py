@@ -4,6 +4,7 @@ import re
 import sys
 
 from great_ai.cli import files, models, traces
+from great_ai.cli.batch import batch
 from great_ai.cli.evaluate import evaluate
 from great_ai.cli.info import info
 from great_ai.cli.migrate import migrate
@@ -11,7 +12,7 @@ from great_ai.cli.reporting import new_app, run
 from great_ai.cli.serve import serve
 
 app = new_app("Serve a function as an API that records every prediction and takes feedback.")
-for command in (serve, evaluate, migrate, info):
+for command in (serve, batch, evaluate, migrate, info):
     app.command()(command)
 app.add_typer(models.app, name="models")
 app.add_typer(files.app, name="files")

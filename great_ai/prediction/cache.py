@@ -22,6 +22,9 @@ class PredictionCache:
         self.hits = 0
         self.misses = 0
 
+    def __reduce__(self) -> tuple[type["PredictionCache"], tuple[()]]:
+        return PredictionCache, ()
+
     def __len__(self) -> int:
         return len(self._outcomes)
 

@@ -45,7 +45,7 @@ class Converter:
         """As `convert`, for the fields of a form or the cells of a row.
 
         A value is read as it stands, or else as JSON, or else as the one item of a list. A blank
-        that its parameter cannot take counts as left out.
+        is empty text, or else `None`, or else left out.
         """
         values = {}
         for name, given in form.items():
@@ -71,7 +71,7 @@ def _readings(given: Sequence[str | bytes]) -> list[Any]:
     readings: list[Any] = [given[0]]
     with suppress(ValueError, RecursionError):
         readings.append(json.loads(given[0]))
-    return [*readings, list(given)] if given[0] else readings
+    return [*readings, list(given) if given[0] else None]
 
 
 def problems_of(error: ValidationError) -> list[Problem]:
@@ -87,7 +87,7 @@ def describe(problems: list[Problem]) -> str:
     return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in problems)
 
 
-def from_json(annotation: Any, cls: type, _within: tuple[type, ...] = ()) -> Any:
+def from_json(annotation: Any, cls: type, _within: Mapping[type, Any] | None = None) -> Any:
     """The annotation that reads a class from its JSON form, if pydantic's own would not."""
     kind = kind_of(cls)
     reader: Callable[[Any], Any]
@@ -100,28 +100,29 @@ def from_json(annotation: Any, cls: type, _within: tuple[type, ...] = ()) -> Any
         reader = partial(_numpy_scalar, cls)
     elif kind in _READERS:
         reader = _READERS[kind]
-    elif kind in (Kind.MODEL, Kind.DATACLASS) and cls not in _within:
-        return _with_readable_fields(annotation, cls, _within)
+    elif kind in (Kind.MODEL, Kind.DATACLASS):
+        return _with_readable_fields(annotation, cls, _within or {})
     else:
         return None
     return Annotated[InstanceOf[cls], BeforeValidator(partial(_unless_instance, cls, reader))]  # type: ignore[misc, valid-type]
 
 
-def _with_readable_fields(annotation: Any, cls: type, within: tuple[type, ...]) -> Any:
-    replace = partial(from_json, _within=(*within, cls))
-    special = {
-        name: NotRequired[rewritten]
-        for name, hint in fields_of_class(cls).items()
-        if (rewritten := rewrite(hint, replace)) != hint
-    }
-    if not special:
-        return annotation
-    adapter = record_adapter("Fields", special)
+def _with_readable_fields(annotation: Any, cls: type, within: Mapping[type, Any]) -> Any:
+    def special_fields(itself: Any) -> dict[str, Any]:
+        replace = partial(from_json, _within={**within, cls: itself})
+        hints = fields_of_class(cls).items()
+        return {n: NotRequired[new] for n, old in hints if (new := rewrite(old, replace)) != old}
 
     def read_fields(value: Any) -> Any:
         return {**value, **adapter.validate_python(value)} if isinstance(value, dict) else value
 
-    return Annotated[annotation, BeforeValidator(read_fields)]
+    if cls in within:  # a model that contains itself
+        return within[cls]
+    if not special_fields(annotation):
+        return annotation
+    readable = Annotated[annotation, BeforeValidator(read_fields)]  # type: ignore[valid-type]
+    adapter = record_adapter("Fields", special_fields(readable))
+    return readable
 
 
 def _unless_instance(cls: type, reader: Callable[[Any], Any], value: Any) -> Any:

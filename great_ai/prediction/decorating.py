@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -13,12 +14,21 @@ Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 # Both travel up through other decorators, because `functools.wraps` copies attributes.
 _NOTES = "_great_ai_notes"
-WRAPPED_MARK = "_great_ai_wrapped"
+WRAPPED_MARK = "_great_ai_predictor"
 
 
 def is_async(func: Callable[..., Any]) -> bool:
     layers = (func, inspect.unwrap(func), type(func).__call__)
     return any(map(inspect.iscoroutinefunction, layers))
+
+
+def is_importable(module: str) -> bool:
+    """Whether a fresh interpreter with this one's path can import it, and is meant to."""
+    import cloudpickle
+
+    if module == "__main__" or module in cloudpickle.list_registry_pickle_by_value():
+        return False
+    return any(finder.find_spec(module.partition(".")[0], None) for finder in sys.meta_path)
 
 
 def notes_on(func: Callable[..., Any], kind: type[T]) -> list[T]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, TypeVar, ov
 from great_ai import settings
 from great_ai.prediction.context import live_context
 from great_ai.prediction.decorating import WRAPPED_MARK
-from great_ai.prediction.predictor import Predictor
+from great_ai.prediction.predictor import Predictor, predictor_of
 from great_ai.prediction.scope import current_context
 from great_ai.tracing.trace import Trace
 
@@ -52,7 +52,7 @@ class GreatAI(Generic[P, R_co]):
         self.__signature__ = predictor.signature.declared
         self._predictor = predictor
         self._app: Application | None = None
-        setattr(self, WRAPPED_MARK, True)
+        setattr(self, WRAPPED_MARK, predictor)
 
     @overload
     @staticmethod
@@ -121,6 +121,47 @@ class GreatAI(Generic[P, R_co]):
             self._app = Application(self._predictor, settings.current)
         return self._app
 
+    def process_batch(
+        self: "GreatAI[..., Trace[T]] | GreatAI[..., Awaited[Trace[T]]]",
+        batch: Iterable[Any],
+        *,
+        concurrency: int | None = None,
+        unpack_arguments: bool = False,
+        do_not_persist_traces: bool = False,
+        executor: Any = None,
+        ignore_exceptions: bool = False,
+    ) -> list[Trace[T]]:
+        """Call the function for each input, in worker processes, with a progress bar.
+
+        Each worker loads the models once. The traces come back here, and are stored from here.
+
+        Args:
+            batch: The inputs. A data frame gives a dict for each row.
+            concurrency: The number of workers; by default, of cores.
+            unpack_arguments: Each input is a tuple of arguments, or a dict of them by name.
+            do_not_persist_traces: Return the traces without storing them.
+            executor: A `concurrent.futures.Executor` or a Dask client to run on.
+            ignore_exceptions: Go on after a failure, whose trace carries its `exception`.
+
+        Returns:
+            The traces, in the order of the inputs.
+
+        Raises:
+            WorkerException: An item failed, or a worker died.
+        """
+        from great_ai.batch.running import process_batch
+
+        return process_batch(
+            self._predictor,
+            settings.current(),
+            batch,
+            concurrency=concurrency,
+            unpack_arguments=unpack_arguments,
+            persists=not do_not_persist_traces,
+            executor=executor,
+            ignore_exceptions=ignore_exceptions,
+        )
+
     def evaluate(
         self,
         tags: str | Iterable[str] = "test",
@@ -147,8 +188,12 @@ class GreatAI(Generic[P, R_co]):
 
         return evaluate(self._predictor, settings.current(), tags, models=models, metrics=metrics)
 
+    def __getstate__(self) -> dict[str, Any]:
+        kept = ("__name__", "__doc__", "_predictor", WRAPPED_MARK)
+        return {"_app": None, **{name: getattr(self, name) for name in kept}}
+
     def __repr__(self) -> str:
-        return f"<GreatAI {self.__name__}{self.__signature__}>"
+        return f"<GreatAI {self.__name__}{self._predictor.signature.declared}>"
 
 
 class _AsyncGreatAI(GreatAI[P, R_co]):
@@ -161,18 +206,10 @@ class _AsyncGreatAI(GreatAI[P, R_co]):
     __kwdefaults__ = None
 
 
-def predictor_of(wrapped: object) -> Predictor | None:
-    """The predictor of a wrapped function, also under other libraries' decorators."""
-    if not callable(wrapped):
-        return None
-    inner = inspect.unwrap(wrapped, stop=lambda layer: isinstance(layer, GreatAI))
-    return inner._predictor if isinstance(inner, GreatAI) else None
-
-
 def _refuse_unsuitable(func: Any) -> None:
     if not callable(func):
         raise TypeError(f"GreatAI.create takes a function, not {type(func).__name__}.")
-    if hasattr(func, WRAPPED_MARK):
+    if predictor_of(func):
         raise TypeError(f"{func.__name__}() is already wrapped by GreatAI.create.")
     inner = inspect.unwrap(func)
     if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):

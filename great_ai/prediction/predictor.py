@@ -3,9 +3,11 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
 from time import perf_counter
-from typing import Any
+from typing import Any, SupportsIndex
 
 from great_ai.errors import ArgumentValidationError, InvalidInputError, MissingArgumentError
 from great_ai.models.live import live_models
@@ -13,7 +15,7 @@ from great_ai.models.loading import ModelRequest, ModelSet, semantic_version
 from great_ai.prediction.cache import PredictionCache
 from great_ai.prediction.call import Call, Outcome
 from great_ai.prediction.context import Context
-from great_ai.prediction.decorating import is_async, notes_on
+from great_ai.prediction.decorating import WRAPPED_MARK, is_async, is_importable, notes_on
 from great_ai.prediction.execution import Executor
 from great_ai.prediction.parameter import Rule
 from great_ai.prediction.scope import current_scope, log_argument
@@ -36,6 +38,7 @@ class Predictor:
     ) -> None:
         self.signature = Signature(func, is_batched=max_batch_size is not None)
         self.name = self.signature.name
+        self.module: str = getattr(func, "__module__", None) or "__main__"
         self.documentation = inspect.getdoc(func) or ""
         self.is_async = is_async(func)
         self.threads, self.max_batch_size = threads, max_batch_size
@@ -47,6 +50,12 @@ class Predictor:
         self._requests = notes_on(func, ModelRequest)
         for request in self._requests:
             request.is_attached = True
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """By name where another process can import it, so that its module's state stays behind."""
+        if is_importable(self.module) and _look_up(self.module, self.name) is self:
+            return _look_up, (self.module, self.name)
+        return super().__reduce_ex__(protocol)
 
     @property
     def model_requests(self) -> list[ModelRequest]:
@@ -124,6 +133,37 @@ class Predictor:
                 self._share(call, await asyncio.wrap_future(claim))
         return call.outcome
 
+    def resolve_together(self, calls: Sequence[Call]) -> None:
+        """As `resolve`, running all that the cache cannot answer as one batch."""
+        with self._claiming(calls, is_awaited=False) as batch:
+            for call, outcome in zip(batch, self.executor.run(batch) if batch else [], strict=True):
+                call.outcome = outcome
+        for call in calls:
+            self.resolve(call)
+
+    async def resolve_together_async(self, calls: Sequence[Call]) -> None:
+        with self._claiming(calls, is_awaited=True) as batch:
+            outcomes = await self.executor.run_async(batch) if batch else []
+            for call, outcome in zip(batch, outcomes, strict=True):
+                call.outcome = outcome
+        for call in calls:
+            await self.resolve_async(call)
+
+    @contextmanager
+    def _claiming(self, calls: Sequence[Call], *, is_awaited: bool) -> Iterator[list[Call]]:
+        batch = []
+        for call in (call for call in calls if call.outcome is None):
+            claim = call.key and self.cache.claim(call.key, is_awaited=is_awaited)
+            if claim is None:
+                batch.append(call)
+            elif isinstance(claim, Outcome):
+                call.outcome = claim
+        try:
+            yield batch
+        finally:
+            for call in batch:
+                self._settle(call, is_awaited=is_awaited)
+
     def document(self, call: Call, outcome: Outcome) -> Document:
         """The call's whole trace. A failure is logged here, once."""
         milliseconds = outcome.milliseconds or (perf_counter() - call.began) * 1000
@@ -143,12 +183,13 @@ class Predictor:
     def record(self, call: Call, document: Document) -> Record:
         return bounded_record(document, call.context.max_value_bytes)
 
-    def trace(self, call: Call, outcome: Outcome, document: Document) -> Trace[Any]:
-        """The trace for a Python caller, which holds the values themselves."""
+    def own_values(self, call: Call, outcome: Outcome) -> dict[str, Any]:
+        """The fields in which a Python caller's trace holds the objects, not their stored form."""
         # The cache and the rest of a batch share the outcome's values.
-        output = snapshot(outcome.output) if outcome.is_cached else outcome.output
-        logged = snapshot(_logged(call, outcome)) if outcome.logged else call.logged
-        return Trace(**{**document, "logged_values": logged, "output": output})
+        return {
+            "output": snapshot(outcome.output) if outcome.is_cached else outcome.output,
+            "logged_values": snapshot(_logged(call, outcome)) if outcome.logged else call.logged,
+        }
 
     def call(self, context: Context, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Trace[Any]:
         call = self.begin_python(context, args, kwargs)
@@ -173,7 +214,7 @@ class Predictor:
     def _answer(self, call: Call, outcome: Outcome, document: Document) -> Trace[Any]:
         if outcome.error is not None:
             raise outcome.error
-        return self.trace(call, outcome, document)
+        return Trace(**{**document, **self.own_values(call, outcome)})
 
     async def _run_alone(self, call: Call) -> Outcome:
         return (await self.executor.run_async([call]))[0]
@@ -207,6 +248,16 @@ class Predictor:
                 "%s() failed in trace %s: %.500r", self.name, call.trace_id, text, exc_info=stack
             )
         return text
+
+
+def predictor_of(wrapped: object) -> Predictor | None:
+    """The predictor of a wrapped function, also under other libraries' decorators."""
+    found = inspect.getattr_static(wrapped, WRAPPED_MARK, None)
+    return found if isinstance(found, Predictor) else None
+
+
+def _look_up(module: str, name: str) -> Predictor | None:
+    return predictor_of(getattr(import_module(module), name, None))
 
 
 def _logged(call: Call, outcome: Outcome) -> dict[str, Any]:

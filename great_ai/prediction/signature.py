@@ -47,6 +47,7 @@ class Signature:
         self._evaluate(_callers_locals())
 
     def __getstate__(self) -> dict[str, Any]:
+        self._evaluate({})  # another process may not have the names that annotations use
         return {k: v for k, v in vars(self).items() if k not in ("converter", "_checker")}
 
     @cached_property

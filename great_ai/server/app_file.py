@@ -41,7 +41,7 @@ def locate(spec: str) -> tuple[Path, str | None]:
 
 def load_app(spec: str) -> "Predictor":
     """Import the file, and return the wrapped function in it."""
-    from great_ai.prediction.great_ai import predictor_of
+    from great_ai.prediction.predictor import predictor_of
 
     path, name = locate(spec)
     try:
@@ -52,11 +52,7 @@ def load_app(spec: str) -> "Predictor":
     wrapped = {key: found for key, value in vars(module).items() if (found := predictor_of(value))}
     if name in wrapped:
         return wrapped[name]
-    own = {
-        key: each
-        for key, each in wrapped.items()
-        if getattr(module, key).__module__ == module.__name__
-    }
+    own = {key: each for key, each in wrapped.items() if each.module == module.__name__}
     candidates = own or wrapped
     if not candidates:
         raise AppError(f"{path.name} has no wrapped function. Put @GreatAI.create above one.")
@@ -108,7 +104,12 @@ def _import(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path)
     module = sys.modules[name] = importlib.util.module_from_spec(spec) if spec else ModuleType(name)
     module.__file__, module.__package__ = str(path), package
-    if path.suffix.lower() == ".ipynb":
+    is_notebook = path.suffix.lower() == ".ipynb"
+    if is_notebook or name.rpartition(".")[2] != path.stem:
+        import cloudpickle
+
+        cloudpickle.register_pickle_by_value(module)  # a batch's workers could not import it
+    if is_notebook:
         from great_ai.server.notebooks import run_notebook
 
         run_notebook(path, module)

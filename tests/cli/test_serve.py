@@ -48,9 +48,10 @@ def test_a_notebook_runs_without_its_shell_lines_and_main_cells(serve):
     cells = [
         "!touch shell \\\n  more\n%matplotlib inline\nfiles = !ls\nimport asyncio",
         "%%bash\ntouch cell",
-        "from __future__ import annotations\nif True:\n    !touch indented\n    END = '''\n!kept'''",
+        "from __future__ import annotations",
+        "if True:\n    !touch indented\n    END = '''\n!kept'''",
         "%%time\n%time REST = (7\n% 4)\nawait asyncio.sleep(0)\nlen?",
-        "from great_ai import GreatAI\n@GreatAI.create\ndef f(name: Later): return name + END * REST",
+        "from great_ai import *\n@GreatAI.create\ndef f(name: Later): return name + END * REST",
         "Later = str\nif __name__ == '__main__':\n    open('main', 'w')",
     ]
     notebook = {"cells": [{"cell_type": "code", "source": c.splitlines(True)} for c in cells]}

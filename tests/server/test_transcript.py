@@ -17,7 +17,7 @@ APP = '''
     def classify_produce(name: str, model, count: int = 1) -> ClassificationOutput:
         """Tell whether a produce item is a fruit or a vegetable."""
         log_metric("letters", len(name))
-        return ClassificationOutput(label=model[name], confidence=0.75, explanation=["lookup", name])
+        return ClassificationOutput(model[name], confidence=0.75, explanation=["lookup", name])
 '''
 MENDED = {
     "float truncated to int (original quirk)": 422,

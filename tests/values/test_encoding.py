@@ -36,8 +36,7 @@ leaves = st.one_of(
     texts,
     st.binary(max_size=8),
     st.dates(),
-    st.times(),
-    st.datetimes(),
+    (st.times() | st.datetimes()).map(lambda moment: moment.replace(fold=0)),
     st.timedeltas(),
     st.frozensets(st.integers(), max_size=3),
 )

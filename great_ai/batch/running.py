@@ -1,0 +1,117 @@
+"""The caller's side of a batch: handing items out, and storing each trace once."""
+
+import time
+from collections.abc import Generator, Iterable, Sized
+from contextlib import closing
+from math import ceil
+from typing import Any
+
+from great_ai.batch.task import Finished, Item, Share, Task
+from great_ai.prediction.predictor import Predictor
+from great_ai.settings import Settings
+from great_ai.tracing.documents import Record, bounded_record
+from great_ai.tracing.trace import Trace
+from great_ai.utilities import chunk, parallel_map
+from great_ai.utilities.parallel.cpus import available_cpus
+from great_ai.values.kinds import Kind, kind_of
+
+_STORE_EVERY_TRACES = 256
+_STORE_EVERY_SECONDS = 0.5
+
+
+def run_items(
+    predictor: Predictor,
+    settings: Settings,
+    items: Iterable[Item],
+    *,
+    count: int | None = None,
+    concurrency: int | None = None,
+    executor: Any = None,
+    persists: bool = True,
+    keeps_values: bool = False,
+) -> Generator[Finished, None, None]:
+    """Each item's result, in order, after its trace is stored. Shows a progress bar."""
+    from tqdm.auto import tqdm
+
+    task = Task(predictor, settings, is_local=executor is None, keeps_values=keeps_values)
+    size = predictor.max_batch_size or 1
+    if count:  # a short input is still spread over every worker
+        size = min(size, ceil(count / (concurrency or available_cpus())))
+    shares: Generator[Share, None, None] = parallel_map(
+        task.run_async if predictor.is_async else task.run,
+        chunk(items, size),
+        concurrency=concurrency,
+        executor=executor,
+        max_in_flight=predictor.threads
+        if predictor.is_async and predictor.max_batch_size
+        else None,
+    )
+    finished: list[Finished] = []
+    records: list[Record] = []
+    limit, due = settings.limits.max_value_bytes, 0.0
+
+    def store() -> None:
+        if persists and records:
+            settings.recorder.store(records.copy())
+        records.clear()
+
+    with closing(shares), tqdm(total=count, desc=predictor.name, disable=None) as progress:
+        try:
+            for share in shares:
+                progress.update(len(share.finished))
+                finished += share.finished
+                records += share.nested
+                records += [bounded_record(each.document, limit) for each in share.finished]
+                if len(records) >= _STORE_EVERY_TRACES or time.monotonic() > due:
+                    store()
+                    yield from finished
+                    finished, due = [], time.monotonic() + _STORE_EVERY_SECONDS
+        except Exception:  # the input or a worker failed; what was done before still counts
+            store()
+            yield from finished
+            raise
+        finally:
+            store()
+    yield from finished
+
+
+def process_batch(
+    predictor: Predictor,
+    settings: Settings,
+    batch: Iterable[Any],
+    *,
+    concurrency: int | None,
+    unpack_arguments: bool,
+    persists: bool,
+    executor: Any,
+    ignore_exceptions: bool,
+) -> list[Trace[Any]]:
+    if isinstance(batch, str | bytes):
+        raise TypeError("process_batch takes a list of inputs, not a single one.")
+    if kind_of(type(batch)) is Kind.FRAME:
+        batch = batch.to_dict("records")  # type: ignore[attr-defined]
+    results = run_items(
+        predictor,
+        settings,
+        (_unpacked(value) if unpack_arguments else Item((value,), {}) for value in batch),
+        count=len(batch) if isinstance(batch, Sized) else None,
+        concurrency=concurrency,
+        executor=executor,
+        persists=persists,
+        keeps_values=True,
+    )
+    traces: list[Trace[Any]] = []
+    with closing(results):
+        for index, (document, values, failure) in enumerate(results):
+            if failure is not None and not ignore_exceptions:
+                raise failure.to_exception(index)
+            traces.append(Trace(**{**document, **values}))
+    return traces
+
+
+def _unpacked(arguments: Any) -> Item:
+    if kind_of(type(arguments)) is Kind.MAPPING:
+        return Item((), dict(arguments))
+    if isinstance(arguments, str | bytes) or not isinstance(arguments, Iterable):
+        raise TypeError("With unpack_arguments, each item is a tuple or a dict of arguments.")
+    return Item(tuple(arguments), {})

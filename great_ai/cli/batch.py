@@ -1,0 +1,97 @@
+"""`great-ai batch`."""
+
+import sys
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from great_ai.cli.reporting import AppArgument, JsonFlag, report
+from great_ai.errors import GreatAIError
+
+if TYPE_CHECKING:
+    from great_ai.tracing.documents import Document
+
+
+def batch(
+    app: AppArgument,
+    file: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="CSV, TSV or JSON Lines of arguments by name.")
+    ],
+    output: Annotated[Path, typer.Option(help="The traces, as JSON Lines or, for .csv, a table.")],
+    scheduler: Annotated[
+        str | None, typer.Option(help="A Dask scheduler's URL, to run on its workers.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run a wrapped function over each row of a file, on every core or on a cluster."""
+    from pydantic_core import to_json
+    from tqdm import tqdm
+
+    from great_ai import settings
+    from great_ai.batch.rows import read_rows
+    from great_ai.batch.running import run_items
+    from great_ai.batch.task import Item
+    from great_ai.server.app_file import load_app, locate
+    from great_ai.tracing.documents import to_response
+    from great_ai.tracing.files import write_csv
+
+    if output.exists() and any(p.exists() and output.samefile(p) for p in (file, locate(app)[0])):
+        raise typer.BadParameter("That would overwrite the input.", param_hint="--output")
+    predictor, configured = load_app(app), settings.current()
+    rows = read_rows(file, predictor.signature, configured.limits.max_body_bytes)
+    lines: deque[int] = deque()
+    tally = Counter(succeeded=0, failed=0)
+
+    def fail(line: int, problem: str) -> None:
+        tally["failed"] += 1
+        tqdm.write(f"{file.name}, line {line}: {problem}", file=sys.stderr)
+
+    def items() -> Iterator[Item]:
+        for line, arguments, problem in rows:
+            if problem is None:
+                lines.append(line)
+                yield Item((), arguments, is_converted=True)
+            else:
+                fail(line, problem)
+
+    def documents(executor: Any) -> Iterator["Document"]:
+        with closing(run_items(predictor, configured, items(), executor=executor)) as results:
+            for document, _, failure in results:
+                line = lines.popleft()
+                if failure is None:
+                    tally["succeeded"] += 1
+                else:
+                    fail(line, document["exception"])
+                yield document
+
+    is_table = output.suffix.lower() == ".csv"
+    with (
+        _cluster(scheduler, predictor.module) as executor,
+        output.open("w", encoding="utf-8-sig" if is_table else "utf-8", newline="") as written,
+    ):
+        if is_table:
+            write_csv(documents(executor), written)
+        else:
+            written.writelines(f"{to_json(to_response(d)).decode()}\n" for d in documents(executor))
+    text = f"{tally['succeeded']:,} rows succeeded and {tally['failed']:,} failed. See {output}."
+    report({**tally, "output": str(output)}, text, as_json=as_json)
+    if tally["failed"]:
+        raise typer.Exit(1)
+
+
+def _cluster(scheduler: str | None, app_module: str) -> AbstractContextManager[Any]:
+    if scheduler is None:
+        return nullcontext()
+    import cloudpickle
+
+    try:
+        from distributed import Client
+    except ModuleNotFoundError:
+        raise GreatAIError("--scheduler needs the `dask` extra of great-ai. Install it.") from None
+    # The cluster has the libraries, but not the file that is being run.
+    cloudpickle.register_pickle_by_value(sys.modules[app_module])
+    return Client(scheduler, timeout=10, set_as_default=False)  # type: ignore[no-any-return, no-untyped-call]
