@@ -60,6 +60,6 @@ def _copy(source: "Collection", target: "Collection", home: Path) -> "Tally":
 
     # After the move nobody would take up the traces that still wait for the old store.
     spool = Spool(home / "spool", source.location)
-    while spool.deliver_oldest(deliver):
+    while spool.deliver_oldest(deliver, source.remove):
         pass
     return merge(with_progress(source.select(Query())), target)

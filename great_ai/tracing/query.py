@@ -26,6 +26,8 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
 }
 _RANKS = {int: 0, float: 0, str: 1, bool: 2}
+FIXED_RANKS = {"trace_id": 1, "created": 1, "original_execution_time_ms": 0}
+"""The fields that every trace has, with a value of one rank."""
 
 
 def _operand(value: Any) -> Any:
@@ -173,6 +175,11 @@ def holds(condition: Filter, value: Json) -> bool:
 
 def as_text(scalar: Json) -> str:
     return str(scalar).lower() if isinstance(scalar, bool) else str(scalar)
+
+
+def may_be_in_a_number(needle: str) -> bool:
+    """A search of JSON text can miss such a needle, as JSON spells numbers its own way."""
+    return set(needle) <= set("0123456789.e+-")
 
 
 def texts_in(value: Json) -> Iterator[str]:

@@ -129,7 +129,7 @@ class Recorder:
     def _drain(self) -> None:
         while True:
             try:
-                while self._spool.deliver_oldest(self._redeliver):
+                while self._spool.deliver_oldest(self._redeliver, self._collection.remove):
                     pass
                 self._probe()
                 with self._lock:

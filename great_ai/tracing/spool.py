@@ -61,10 +61,15 @@ class Spool:
         with self._database.reading() as connection:
             return int(connection.execute("SELECT count(*) FROM waiting").fetchone()[0])
 
-    def deliver_oldest(self, insert: Callable[[Sequence[Record]], Sequence[Record]]) -> bool:
+    def deliver_oldest(
+        self,
+        insert: Callable[[Sequence[Record]], Sequence[Record]],
+        remove: Callable[[Sequence[str]], None],
+    ) -> bool:
         """Hand the oldest traces over, then forget them. Says whether there were any.
 
-        Those that `insert` gives back stay, and are due again after ever longer pauses.
+        Those that `insert` gives back stay, and are due again after ever longer pauses. Those that
+        were discarded while on their way are passed to `remove`.
         """
         from filelock import FileLock
 
@@ -74,12 +79,15 @@ class Spool:
             if not (records := self._oldest_due()):
                 return False
             refused = {record.document["trace_id"] for record in insert(records)}
+            discarded = []
             with self._database.transaction():
                 for trace_id in (record.document["trace_id"] for record in records):
                     if trace_id in refused:
                         self._database.write(_POSTPONE, [time.time(), trace_id])
-                    else:
-                        self._database.write(_DELETE, [trace_id])
+                    elif not self._database.write(_DELETE, [trace_id]):
+                        discarded.append(trace_id)
+        if discarded:
+            remove(discarded)
         return True
 
     def _oldest_due(self) -> list[Record]:

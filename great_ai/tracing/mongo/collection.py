@@ -1,6 +1,7 @@
 """Traces in MongoDB."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 
@@ -117,6 +118,14 @@ class MongoCollection(Collection):
             doubtful = plan.matching([*plan.possible, {"$nor": [{"$and": plan.certain}]}])
             total += sum(map(query.matches, self._documents(doubtful)))
         return total
+
+    def page(self, query: Query) -> tuple[list[Document], int]:
+        if not query.filters or query.take is None:
+            return super().page(query)
+        # Each may read every trace, and the server gives each a core of its own.
+        with ThreadPoolExecutor(1) as thread:
+            total = thread.submit(self.count, query)
+            return list(self.select(query)), total.result()
 
     def _documents(self, stages: list[Stored]) -> Iterator[Document]:
         with self._database(timeout=None) as database:

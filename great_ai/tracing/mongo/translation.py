@@ -9,7 +9,15 @@ from bson import MaxKey, Regex
 
 from great_ai.tracing.documents import FIELDS
 from great_ai.tracing.mongo.layout import MARKER, Stored, escape
-from great_ai.tracing.query import Filter, Query, SortBy, as_text, rank
+from great_ai.tracing.query import (
+    FIXED_RANKS,
+    Filter,
+    Query,
+    SortBy,
+    as_text,
+    may_be_in_a_number,
+    rank,
+)
 
 # Not `$ne: null`, which a partial index cannot express, and which looks inside arrays.
 _ANY_VALUE = {"$type": ["number", "string", "object", "array", "binData", "bool", "date"]}
@@ -56,6 +64,8 @@ class Translation:
             self.certain.append(certain)
         self.is_exact = self.possible == self.certain
 
+        compared = (each.property for each in query.filters if each.operator != "contains")
+        self._of_one_rank = {*FIXED_RANKS, *compared}
         self._keys: Stored = {}
         self._order: dict[str, int] = {}
         for each in query.order:
@@ -79,7 +89,7 @@ class Translation:
 
     def _sort_key(self, sort: SortBy) -> str:
         path = self._path(sort.column_id)
-        if path in ("_id", "created"):
+        if sort.column_id in self._of_one_rank:
             return path
         value = f"${path}"
         # In BSON's order finite numbers lie between the infinities, and NaN lies below both.
@@ -123,7 +133,7 @@ def _containing(path: str, needle: str) -> tuple[Stored, Stored]:
         {path: {"$type": ["array", "binData", "bool", "date"]}},
     ]
     # JSON spells numbers, escapes and tagged values otherwise than `contains` reads them.
-    if path == "logged_values" or set(needle) <= set("0123456789.e+-"):
+    if path == "logged_values" or may_be_in_a_number(needle):
         possible.append({path: {"$type": ["number", "object"]}})
     else:
         lacks_it = {"$type": "string", "$not": Regex(rf"{perhaps}|\\|\$type")}

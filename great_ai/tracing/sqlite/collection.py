@@ -15,7 +15,7 @@ from great_ai.tracing.driver import CollectionDriver
 from great_ai.tracing.query import Query
 from great_ai.tracing.sqlite.database import Database
 from great_ai.tracing.sqlite.translation import Translation
-from great_ai.values.encoding import Json, clean_text
+from great_ai.values.encoding import TAG, Json, clean_text
 
 _VERSION = 1
 # Traces share a few combinations of tags, so one index entry a trace serves every tag.
@@ -27,6 +27,9 @@ _SCHEMA = (
         tag_set INTEGER NOT NULL,
         has_feedback INTEGER NOT NULL,
         has_nul INTEGER NOT NULL,
+        original_execution_time_ms REAL NOT NULL,
+        is_plain INTEGER NOT NULL,
+        logged_values TEXT,
         document TEXT NOT NULL
     )""",
     "CREATE INDEX IF NOT EXISTS by_time ON traces (created, trace_id)",
@@ -36,6 +39,7 @@ _SCHEMA = (
 )
 _ROWS_A_STATEMENT = 100
 _IDS_A_STATEMENT = 1000
+_LARGEST_COPIED_BYTES = 4096
 _NUL = b"\\u0000"
 
 
@@ -67,12 +71,18 @@ class SqliteCollection(Collection):
     def _row(self, record: Record) -> tuple[Any, ...]:
         document = record.document
         tags = tuple(document["tags"])
+        # Most filters need only this part, and SQLite parses all of the JSON that it is given.
+        is_small = len(record.json) <= _LARGEST_COPIED_BYTES
+        logged = to_json(document["logged_values"]).decode() if is_small else None
         return (
             document["trace_id"],
             document["created"],
             self._tag_sets.get(tags) or self._intern(tags),
             document["feedback"] is not None,
             _NUL in record.json,
+            document["original_execution_time_ms"],
+            logged is not None and logged.isascii() and "\\" not in logged and TAG not in logged,
+            logged,
             record.json.decode(),
         )
 
@@ -136,6 +146,7 @@ class SqliteCollection(Collection):
             sql = Translation(query, connection)
             keys = ", ".join(f"{key} AS k{i}" for i, (key, _) in enumerate(sql.sort_keys))
             order = ", ".join(f"k{i} {way}" for i, (_, way) in enumerate(sql.sort_keys))
+            connection.execute("PRAGMA temp.cache_size = -65536")  # KiB; the rest goes to disk
             connection.execute("BEGIN")
             connection.execute(
                 f"CREATE TEMP TABLE found AS SELECT rowid AS row, {keys} FROM traces "
@@ -166,7 +177,7 @@ class SqliteDriver(CollectionDriver):
 
 @lru_cache
 def _insertion(rows: int, replace: bool) -> str:
-    values = ", ".join(["(?, ?, ?, ?, ?, ?)"] * rows)
+    values = ", ".join(["(?, ?, ?, ?, ?, ?, ?, ?, ?)"] * rows)
     return f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO traces VALUES {values}"
 
 

@@ -7,12 +7,23 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from great_ai.tracing.documents import FIELDS
-from great_ai.tracing.query import Filter, Query, SortBy, as_text, holds, rank, value_of
+from great_ai.tracing.query import (
+    FIXED_RANKS,
+    Filter,
+    Query,
+    SortBy,
+    as_text,
+    holds,
+    may_be_in_a_number,
+    rank,
+    value_of,
+)
 
-_COLUMNS = ("trace_id", "created")
+_LOGGED_VALUES = "ifnull(logged_values, json_extract(document, '$.logged_values'))"
+_LONGEST_PATTERN = 200
 _ADDRESSABLE = re.compile(r'[^"\\\x00-\x1f]+')
 _JSON_TYPES = {0: "'integer', 'real'", 1: "'text'", 2: "'true', 'false'"}
 
@@ -50,20 +61,34 @@ class Translation:
             conditions.append(f"created <= {self._bind(query.until)}")
         if query.has_feedback is not None:
             conditions.append("has_feedback" if query.has_feedback else "NOT has_feedback")
+        conditions += [sieve for each in query.filters if (sieve := self._sieve(each))]
         return conditions + [self._filter(each) for each in query.filters]
+
+    def _sieve(self, condition: Filter) -> str | None:
+        """Rules most traces out without parsing them: plain JSON spells a text as it is."""
+        if condition.property in FIELDS or condition.operator not in ("=", "contains"):
+            return None
+        if may_be_in_a_number(needle := as_text(condition.value).casefold()):
+            return None
+        pattern = re.sub(r"[%_!]", r"!\g<0>", needle[:_LONGEST_PATTERN])
+        return f"(NOT is_plain OR logged_values LIKE {self._bind(f'%{pattern}%')} ESCAPE '!')"
 
     def _filter(self, condition: Filter) -> str:
         name, operator, operand = condition.property, condition.operator, condition.value
-        if name in _COLUMNS and operator != "contains":
-            return f"{name} {operator} {self._bind(operand)}" if type(operand) is str else "0"
+        if name in FIXED_RANKS and operator != "contains":
+            is_comparable = rank(operand) == FIXED_RANKS[name]
+            return f"{name} {operator} {self._bind(operand)}" if is_comparable else "0"
 
         exact = self._in_python(name, partial(holds, condition))
         if (path := self._path(name)) is None:
             return exact
-        value, kind = f"json_extract(document, {path})", f"json_type(document, {path})"
+        value, kind = f"json_extract({path})", f"json_type({path})"
         if operator != "contains":
             types = _JSON_TYPES[rank(operand) or 0]
-            quick = f"{value} {operator} {self._bind(operand)} AND {kind} IN ({types})"
+            bound = self._bind(operand)
+            if type(operand) is float:  # SQLite may misread the last digit; let it do so twice
+                bound = f"json_extract({self._bind(to_json(operand).decode())}, '$')"
+            quick = f"{value} {operator} {bound} AND {kind} IN ({types})"
             if type(operand) is not str:
                 return f"({quick})"
         else:
@@ -78,22 +103,23 @@ class Translation:
 
     def _sort_keys(self, sort: SortBy) -> list[tuple[str, str]]:
         name, direction = sort.column_id, sort.direction.upper()
-        if name in _COLUMNS:
+        if name in FIXED_RANKS:
             return [(name, direction)]
         ranks = self._in_python(name, rank)
         values = self._in_python(name, lambda value: None if rank(value) is None else value)
         if (path := self._path(name)) is not None:
-            ranks = f"""CASE json_type(document, {path}) WHEN 'integer' THEN 0 WHEN 'real' THEN 0
+            ranks = f"""CASE json_type({path}) WHEN 'integer' THEN 0 WHEN 'real' THEN 0
                 WHEN 'text' THEN 1 WHEN 'true' THEN 2 WHEN 'false' THEN 2 END"""
             values = f"""CASE WHEN has_nul THEN {values}
-                WHEN {ranks} IS NOT NULL THEN json_extract(document, {path}) END"""
+                WHEN {ranks} IS NOT NULL THEN json_extract({path}) END"""
         return [(ranks, f"{direction} NULLS LAST"), (values, direction)]
 
     def _path(self, name: str) -> str | None:
+        """The arguments with which a JSON function finds a property, if it can."""
         if name in FIELDS:
-            return f"'$.{name}'"
+            return f"document, '$.{name}'"
         if _ADDRESSABLE.fullmatch(name):
-            return self._bind(f'$.logged_values."{name}"')
+            return _LOGGED_VALUES + ", " + self._bind(f'$."{name}"')
         return None
 
     def _in_python(self, name: str, compute: Callable[[Any], Any]) -> str:

@@ -1,0 +1,88 @@
+"""One store, several processes."""
+
+import multiprocessing
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from great_ai.tracing.driver import collection_of
+from great_ai.tracing.query import Query
+from tests.tracing.stores import BUILT_IN, ids, open_driver, record, trace
+
+REPOSITORY = Path(__file__).parents[2]
+
+
+def write_and_answer(kind, place, writer, barrier):
+    collection = collection_of(open_driver(kind, place))
+    barrier.wait()
+    for i in range(20):
+        collection.insert([record(f"{writer}-{i}", tags=[f"tag-{i}"]), record("shared")])
+        assert collection.set_feedback(f"{writer}-{i}", i)
+
+
+@pytest.mark.parametrize("kind", BUILT_IN)
+def test_processes_that_start_together_lose_nothing(kind, place, collection):
+    context = multiprocessing.get_context("spawn")
+    barrier = context.Barrier(3)
+    writers = [
+        context.Process(target=write_and_answer, args=(kind, place, i, barrier)) for i in range(3)
+    ]
+    for writer in writers:
+        writer.start()
+    for writer in writers:
+        writer.join()
+    assert [writer.exitcode for writer in writers] == [0, 0, 0]
+    assert collection.count(Query()) == 61
+    assert collection.count(Query(has_feedback=True)) == 60
+    assert ids(collection.select(Query(tags=("tag-7",)))) == ["0-7", "1-7", "2-7"]
+
+
+def run(kind, place, body):
+    program = f"""if True:
+        import os, sys, time
+        from pathlib import PosixPath
+        import great_ai
+        from tests.tracing.stores import open_driver, trace
+        great_ai.configure(tracing_database_factory=lambda: open_driver({kind!r}, {place!r}))
+        @great_ai.GreatAI.create
+        def echo(text: str): return text
+        {body}"""
+    return subprocess.Popen(
+        [sys.executable, "-c", f"import sys; sys.path.append({str(REPOSITORY)!r})\n{program}"],
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+
+
+@pytest.mark.parametrize("kind", BUILT_IN)
+def test_a_forked_child_goes_on_after_its_parent_has_ended(kind, place, driver):
+    body = """
+        echo("before")
+        parent = os.getpid()
+        if os.fork():
+            echo("parent")
+        else:
+            echo("child")
+            while os.getppid() == parent:
+                time.sleep(0.01)
+            echo("orphan")
+        while great_ai.settings.current().recorder.status().waiting:
+            time.sleep(0.01)"""
+    with run(kind, place, body) as process:
+        process.communicate(timeout=120)
+    assert sorted(t.output for t in driver.query()[0]) == ["before", "child", "orphan", "parent"]
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "tinydb"])
+def test_a_killed_writer_leaves_every_saved_trace(kind, place, driver):
+    body = """
+        driver = great_ai.settings.current().driver
+        for i in range(10**6):
+            print(driver.save(trace(str(i), output="x" * 20_000)), flush=True)"""
+    with run(kind, place, body) as process:
+        saved = [process.stdout.readline().strip() for _ in range(30)]
+        process.kill()
+    assert set(saved) <= set(ids(driver.query()[0]))
+    assert driver.get(driver.save(trace("after")))
