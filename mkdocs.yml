@@ -1,0 +1,65 @@
+site_name: GreatAI
+site_description: Turn a typed function into a service that records every prediction and takes feedback.
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections, navigation.footer]
+markdown_extensions:
+  - admonition
+  - pymdownx.superfences
+  - toc: {permalink: true}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            show_overloads: false
+            members_order: source
+            filters: ["!^_", "!^model_config$"]
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - tutorial.md
+  - Guides:
+      - guides/wrapping-functions.md
+      - guides/models.md
+      - guides/large-files.md
+      - guides/traces-and-feedback.md
+      - guides/trace-stores.md
+      - guides/dashboard.md
+      - guides/monitoring.md
+      - guides/rollouts.md
+      - guides/batches.md
+      - guides/parallel-maps.md
+      - guides/text-utilities.md
+      - guides/calling-other-services.md
+      - guides/reproducibility.md
+      - guides/production.md
+      - guides/writing-a-back-end.md
+      - guides/moving-from-0.1.11.md
+  - Examples:
+      - examples/quickstart.md
+      - examples/paper-field.md
+      - examples/ontology-recogniser.md
+      - examples/scibert-summariser.md
+  - Reference:
+      - reference/python.md
+      - reference/http.md
+      - reference/command-line.md
+      - reference/settings.md
+      - reference/trace-formats.md
+      - reference/file-formats.md
+  - architecture.md
+  - Benchmarks:
+      - benchmarks/serving.md
+      - benchmarks/traces.md
+      - benchmarks/large-files.md
+      - benchmarks/parallel.md
+      - benchmarks/dashboard.md

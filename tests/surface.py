@@ -1,0 +1,78 @@
+"""Lists the public surface. `python -m tests.surface > tests/surface.txt` records an addition."""
+
+import importlib
+import inspect
+import io
+import re
+from contextlib import redirect_stdout, suppress
+
+import typer
+from pydantic import BaseModel
+
+from great_ai import GreatAI, settings
+from great_ai.cli import large_file, main
+from great_ai.prediction.deployment import Deployment
+from great_ai.prediction.predictor import predictor_of
+from great_ai.server.openapi import describe
+
+MODULES = ("great_ai", "great_ai.large_file", "great_ai.utilities", "great_ai.views")
+
+
+def parameters(func):
+    signature = inspect.signature(func)
+    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    text = str(signature.replace(parameters=bare, return_annotation=signature.empty))
+    return text if " at 0x" not in text else f"({', '.join(signature.parameters)})"
+
+
+def names():
+    for module in map(importlib.import_module, MODULES):
+        for name in sorted(module.__all__):
+            found = getattr(module, name)
+            if not inspect.isclass(found):
+                yield f"{module.__name__}.{name}{parameters(found)}"
+                continue
+            ours = [cls for cls in found.__mro__ if cls.__module__.startswith("great_ai")]
+            members = {key for cls in ours for key in vars(cls)} - set(dir(BaseModel))
+            fields = list(getattr(found, "model_fields", ()))
+            takes = f"({', '.join(fields)})" if fields else ""
+            if not fields and found is not GreatAI and any("__init__" in vars(c) for c in ours):
+                takes = parameters(found)
+            yield f"{module.__name__}.{name}{takes}"
+            for key in sorted(key for key in members if not key.startswith("_")):
+                member = inspect.getattr_static(found, key)
+                is_method = inspect.isfunction(getattr(member, "__func__", member))
+                yield f"    .{key}{parameters(getattr(found, key)) if is_method else ''}"
+
+
+def routes():
+    deployment = Deployment(predictor_of(GreatAI.create(lambda: None)), settings.current)
+    listed = [
+        f"{method.upper()} {path}"
+        for path, item in describe(deployment, "")["paths"].items()
+        for method in item
+        if method != "parameters"
+    ]
+    return [*listed, "GET /openapi.json", "GET /docs", "GET /dashboard"]
+
+
+def commands():
+    def walk(name, command):
+        for child, subcommand in getattr(command, "commands", {}).items():
+            yield from walk(f"{name} {child}", subcommand)
+        if not hasattr(command, "commands"):
+            flags = [flag for each in command.params for flag in (*each.opts, *each.secondary_opts)]
+            yield name, [flag for flag in flags if flag.startswith("-")]
+
+    with redirect_stdout(io.StringIO()) as usage, suppress(SystemExit):
+        large_file.main(["--help"])
+    old_flags = sorted(set(re.findall(r"(?<![\w-])--?[a-z]+", usage.getvalue())) - {"-h", "--help"})
+    return {**dict(walk("great-ai", typer.main.get_command(main.app))), "large-file": old_flags}
+
+
+def surface():
+    return [*names(), *routes(), *(" ".join([name, *flags]) for name, flags in commands().items())]
+
+
+if __name__ == "__main__":
+    print("\n".join(surface()))
