@@ -71,10 +71,9 @@ def pull(
     repository = open_repository(backend, secrets)
     pulled = []
     for name, _, wanted in (text.partition(":") for text in names):
-        version = repository.resolve(name, wanted or "latest")
-        path = str(repository.fetch(name, version))
-        pulled.append({"name": name, "version": version, "path": path})
-        _say(path, as_json)
+        version, path = repository.resolve_and_fetch(name, wanted or "latest")
+        pulled.append({"name": name, "version": version, "path": str(path)})
+        _say(str(path), as_json)
     _finish(pulled, as_json)
 
 

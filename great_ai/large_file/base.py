@@ -136,9 +136,9 @@ class LargeFileBase:
         Raises:
             FileNotFoundError: There is no such name or version.
         """
-        if self._version is None:
-            self._version = self._repository.resolve(self._name, self._wanted)
-        return self._repository.fetch(self._name, self._version, hide_progress=hide_progress)
+        wanted = self._wanted if self._version is None else self._version
+        self._version, path = self._repository.resolve_and_fetch(self._name, wanted, hide_progress)
+        return path
 
     def push(self, path: str | os.PathLike[str], hide_progress: bool = False) -> None:
         """Publish a copy of a file or folder as a new version."""

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from great_ai.errors import StorageError
 from great_ai.home import migration_marker
+from great_ai.large_file.changes import change
 from great_ai.large_file.folder import Folder, home_folder, old_folder
 from great_ai.large_file.ledger import Ledger
 from great_ai.large_file.local import LocalStore
-from great_ai.large_file.repository import change
 from great_ai.large_file.snapshots import flush_to_disk, take_snapshot, walk
 
 

@@ -2,26 +2,19 @@
 
 import logging
 import os
-import random
-import time
-import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from great_ai.errors import StorageError
-from great_ai.large_file.ledger import Alias, Entry, Ledger
+from great_ai.large_file.changes import change, remove_unless_recorded
+from great_ai.large_file.ledger import Alias, Ledger
 from great_ai.large_file.names import LATEST, check_alias, check_name
 from great_ai.large_file.snapshots import take_snapshot
 from great_ai.large_file.store import Store
 
 logger = logging.getLogger("great_ai")
-T = TypeVar("T")
-
-_REMEMBERED_CHANGES = 32
-_MAX_ATTEMPTS = 100
 
 
 class Repository:
@@ -67,9 +60,17 @@ class Repository:
         return dict(ledger.versions[self._resolve(name, ledger, version)].metadata)
 
     def fetch(self, name: str, version: int, *, hide_progress: bool = False) -> Path:
+        return self.resolve_and_fetch(name, version, hide_progress)[1]
+
+    def resolve_and_fetch(
+        self, name: str, version: int | str, hide_progress: bool = False
+    ) -> tuple[int, Path]:
+        """Both from one reading of the ledger."""
         ledger = self.ledger(name)
-        version = self._resolve(name, ledger, version)
-        return self._open_store().fetch(name, version, ledger.versions[version], hide_progress)
+        number = self._resolve(name, ledger, version)
+        return number, self._open_store().fetch(
+            name, number, ledger.versions[number], hide_progress
+        )
 
     def publish(
         self,
@@ -117,7 +118,7 @@ class Repository:
         try:
             version = change(store, name, append)
         except BaseException:
-            _remove_unless_recorded(store, name, entry)
+            remove_unless_recorded(store, name, entry)
             raise
         store.keep(name, version, entry, draft)
         try:
@@ -234,33 +235,6 @@ def check_keep_last_n(keep_last_n: int | None) -> None:
         raise ValueError(
             f"keep_last_n is {keep_last_n!r}. Give a whole number from 1, or None to keep all."
         )
-
-
-def change(store: Store, name: str, edit: Callable[[Ledger], T]) -> T:
-    """Apply `edit` to a ledger exactly once, starting again if another writer came between."""
-    check_name(name)
-    change_id = uuid.uuid4().hex[:16]
-    ledger, token = store.read(name)
-    for attempt in range(1, _MAX_ATTEMPTS + 1):
-        result = edit(ledger)
-        ledger.changes = [*ledger.changes, change_id][-_REMEMBERED_CHANGES:]
-        if store.replace(name, ledger, token):
-            return result
-        # The global generator is seeded alike in every process, and is the user's.
-        time.sleep(random.SystemRandom().uniform(0, min(0.01 * attempt, 0.5)))
-        ledger, token = store.read(name)
-        if change_id in ledger.changes:
-            return result
-    raise StorageError(f"Too many writers are changing {store.describe(name)}. Try again.")
-
-
-def _remove_unless_recorded(store: Store, name: str, entry: Entry) -> None:
-    with suppress(StorageError):
-        # Asked by a change, because that also defeats a write of ours that is still on its way.
-        if not entry.is_numbered and change(
-            store, name, lambda led: entry not in led.versions.values()
-        ):
-            store.remove(name, -1, entry)
 
 
 def _some(items: list[int] | list[str], limit: int = 20) -> str:

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,10 +55,10 @@ def take_snapshot(source: Path, target: Path, hide_progress: bool) -> None:
             if item.is_dir():
                 copy.mkdir()
             else:
-                shutil.copyfile(item, copy)
-                status = item.stat()
-                copy_executable_bit(status.st_mode, copy)
-                advance(status.st_size)
+                with item.open("rb") as reader, copy.open("wb") as writer:
+                    while block := reader.read(BLOCK):
+                        advance(writer.write(block))
+                copy_executable_bit(item.stat().st_mode, copy)
 
 
 def copy_executable_bit(mode: int, path: Path) -> None:
