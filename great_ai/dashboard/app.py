@@ -18,7 +18,6 @@ from great_ai.dashboard.pages import (
     models,
     overview,
     quality,
-    scatter,
     trace,
     traces,
     try_it,
@@ -84,7 +83,7 @@ def create_server(home: Visit) -> Flask:
     _route(app, home)
     feedback.register(app, home)
     try_it.register(app, home)
-    scatter.register(app)
+    traces.register(app)
     server: Flask = app.server
     server.test_client().get("/dashboard/")  # Dash finishes its set-up in its first request
     return server

@@ -2,7 +2,7 @@
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
-# Stores its own history on import: two model versions, feedback, and a shift in `size`.
+
 SORTER = f'''
     from great_ai import *
 
@@ -18,6 +18,7 @@ SORTER = f'''
         return ClassificationOutput("pebble" if size < model else {MARKUP!r}, 0.75, ["by size"])
 '''
 
+# Two model versions, some feedback, and a shift in `size`.
 SORTER_HISTORY = f"""
 from great_ai import *
 from app import sort_stone

@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 
@@ -7,9 +9,17 @@ from tests.dashboard.apps import SORTER, SORTER_HISTORY
 from tests.server.running import write_app
 
 
+@pytest.fixture(scope="session")
+def sorter_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sorter")
+    write_app(SORTER, folder / "app.py")
+    environment = os.environ | {"GREAT_AI_HOME": str(folder / ".great-ai")}
+    subprocess.run([sys.executable, "-c", SORTER_HISTORY], cwd=folder, env=environment, check=True)
+    return folder
+
+
 @pytest.fixture
-def sorter(serve):
+def sorter(sorter_folder, serve):
     """A server with 120 predictions, of which the last 40 have feedback and 20 of those agree."""
-    write_app(SORTER)
-    subprocess.run([sys.executable, "-c", SORTER_HISTORY], check=True, capture_output=True)
+    shutil.copytree(sorter_folder, ".", dirs_exist_ok=True)
     return serve(None, "--no-reload")

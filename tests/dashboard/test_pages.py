@@ -106,7 +106,7 @@ def test_traces_are_paged_filtered_sorted_and_opened(sorter, page):
     expect(first).to_contain_text("stone 99,")
 
     page.get_by_label("Where").select_option(label="size")
-    page.get_by_label("Test").select_option("<")
+    page.get_by_role("combobox", name="Test", exact=True).select_option("<")
     page.get_by_label("Value").fill("12")
     page.get_by_label("Value").press("Enter")
     expect(total).to_have_text("1 to 13 of 13 traces")

@@ -27,6 +27,17 @@
     go(`${location.pathname}?${options}`);
   }
 
+  function fitColumns({ api }) {
+    const isWide = innerWidth >= NARROW;
+    api.applyColumnState({
+      state: [
+        { colId: "time", hide: !isWide },
+        { colId: "latency", hide: !isWide },
+        { colId: "feedback", flex: isWide ? 2 : 3 },
+      ],
+    });
+  }
+
   document.addEventListener("submit", (event) => {
     event.preventDefault();
     if (event.target.matches(".address-form")) apply(event.target);
@@ -44,6 +55,10 @@
       const isSelecting = getSelection().type === "Range";
       return document.hidden || isSelecting ? dash.no_update : tick;
     },
+    fitGrid() {
+      // It fails when the page was left before its grid was ready.
+      dash_ag_grid.getApiAsync("trace-grid").then((api) => fitColumns({ api }), () => {});
+    },
     openPoint: (click) => click && open(click.points[0].customdata),
   };
 
@@ -53,16 +68,7 @@
       if (isOtherKey || event.target.closest("a")) return;
       event.ctrlKey || event.metaKey ? window.open(data.address) : open(data.address);
     },
-    fitColumns({ api }) {
-      const isWide = innerWidth >= NARROW;
-      api.applyColumnState({
-        state: [
-          { colId: "time", hide: !isWide },
-          { colId: "latency", hide: !isWide },
-          { colId: "feedback", flex: isWide ? 2 : 3 },
-        ],
-      });
-    },
+    fitColumns,
   });
 
   Object.assign((window.dashAgGridComponentFunctions ??= {}), {

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from dash import dcc, html
+from dash import ClientsideFunction, Dash, Input, dcc, html
 from dash_ag_grid import AgGrid
 
 from great_ai.dashboard import search, wording
@@ -35,7 +35,7 @@ _COLUMNS: list[dict[str, Any]] = [
     {"field": "time", "width": 140, "cellRenderer": "TraceLink"},
     {"field": "input", "flex": 5},
     {"field": "output", "flex": 3, "cellClassRules": {"failed": "params.data.failed"}},
-    {"field": "feedback", "flex": 2, "cellClassRules": {"differs": "params.data.differs"}},
+    {"field": "feedback", "initialFlex": 2, "cellClassRules": {"differs": "params.data.differs"}},
     {"field": "latency", "width": 104, "type": "rightAligned"},
 ]
 
@@ -71,6 +71,12 @@ def live(visit: Visit) -> Node:
     )
     found = scatter.plot(visit, query) if _is_plot(visit) else _table(visit, query)
     return box("sections", bounded, found or _nothing(visit))
+
+
+def register(app: Dash) -> None:
+    fit = ClientsideFunction("greatAi", "fitGrid")
+    app.clientside_callback(fit, Input("trace-grid", "rowData"))  # type: ignore[no-untyped-call]
+    scatter.register(app)
 
 
 def _is_plot(visit: Visit) -> bool:
@@ -133,7 +139,6 @@ def _table(visit: Visit, query: Query) -> Node:
         eventListeners={
             "rowClicked": ["openTrace(params)"],
             "cellKeyDown": ["openTrace(params)"],
-            "firstDataRendered": ["fitColumns(params)"],
             "gridSizeChanged": ["fitColumns(params)"],
         },
         style={"height": None},
