@@ -1,7 +1,6 @@
 """The ASGI entry. It applies keys and limits once, then answers or hands over to Flask."""
 
 import asyncio
-import logging
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -19,8 +18,6 @@ from great_ai.server.predicting import PredictRoute
 from great_ai.server.replies import RETRY_SOON, HttpError, Message, Receive, Reply, Send
 from great_ai.server.upkeep import Upkeep
 from great_ai.settings import Settings
-
-logger = logging.getLogger("great_ai")
 
 _ALIAS_SECONDS = 2
 _GAUGE_SECONDS = 1
@@ -73,15 +70,7 @@ class Application:
         settings = self._settings()
         if route == "/predict" and settings.route_config.prediction_endpoint_enabled:
             _require_method(scope, "POST")
-            try:
-                return await self._predict.answer(headers, receive, settings.limits)
-            except Exception as error:  # such as a validator of the user's own model
-                logger.error(
-                    "A request failed: %s",
-                    type(error).__name__,
-                    exc_info=not settings.is_production,
-                )
-                raise HttpError(500, f"The request raised {type(error).__name__}") from None
+            return await self._predict.answer(headers, receive, settings.limits)
         if route in _PROBES and settings.route_config.meta_endpoints_enabled:
             # Answered here, where no queue of slow requests can be ahead of them.
             _require_method(scope, "GET", "HEAD")

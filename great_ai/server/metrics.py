@@ -1,8 +1,10 @@
 """Prometheus metrics, summed over the workers of one `serve`."""
 
+import asyncio
 import os
 import threading
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
@@ -14,6 +16,14 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 
+class _BulkHistogram(Histogram):
+    def observe_all(self, values: Sequence[float]) -> None:
+        self._sum.inc(sum(values))
+        buckets = [bisect_left(self._upper_bounds, value) for value in values]
+        for bucket in {*buckets}:
+            self._buckets[bucket].inc(buckets.count(bucket))
+
+
 class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
@@ -23,15 +33,15 @@ class Metrics:
             return Gauge(name, meaning, labels, multiprocess_mode=mode, **shared)
 
         self._requests = Counter("requests", "Requests to /predict.", ["status"], **shared)
-        self._successes = self._requests.labels("200")
-        self._latency = Histogram(
+        self._requests.labels("200")
+        self._unwritten: list[tuple[int, float, bool | None]] = []
+        self._latency = _BulkHistogram(
             "request_duration_seconds", "Time to answer /predict.", buckets=_SECONDS, **shared
         )
         self.batch_size = Histogram(
             "batch_size", "Items in a batch.", buckets=[2**i for i in range(11)], **shared
         )
-        lookups = Counter("cache_lookups", "Looks into the cache.", ["result"], **shared)
-        self.cache_hits, self.cache_misses = lookups.labels("hit"), lookups.labels("miss")
+        self._lookups = Counter("cache_lookups", "Looks into the cache.", ["result"], **shared)
         self._queue_depth = gauge("queue_depth", "Predictions that are waiting.", "livesum")
         self._model_version = gauge(
             "model_version", "The version being served.", "livemax", "key", "requested"
@@ -47,9 +57,20 @@ class Metrics:
             "drift_detected": gauge("drift_detected", "1 if it drifted.", "mostrecent", "feature"),
         }
 
-    def count_request(self, status: int, seconds: float) -> None:
-        (self._successes if status == 200 else self._requests.labels(str(status))).inc()
-        self._latency.observe(seconds)
+    def count_request(self, status: int, seconds: float, was_cached: bool | None) -> None:
+        """Shared metrics are slow to write, so one turn of the event loop is written at once."""
+        self._unwritten.append((status, seconds, was_cached))
+        if len(self._unwritten) == 1:
+            asyncio.get_running_loop().call_soon(self._write)
+
+    def _write(self) -> None:
+        statuses, latencies, cached = zip(*self._unwritten, strict=True)
+        self._unwritten.clear()
+        self._latency.observe_all(latencies)
+        for status in {*statuses}:
+            self._requests.labels(status).inc(statuses.count(status))
+        for was_cached in {*cached} - {None}:
+            self._lookups.labels("hit" if was_cached else "miss").inc(cached.count(was_cached))
 
     def refresh(self, deployment: Deployment, queue_depth: int) -> None:
         """Bring this worker's gauges up to date."""

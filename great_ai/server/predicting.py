@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
@@ -13,12 +14,15 @@ from great_ai.limits import Limits
 from great_ai.prediction.call import Call, Outcome
 from great_ai.prediction.deployment import Deployment
 from great_ai.server import bodies
+from great_ai.server.deadlines import Deadline
 from great_ai.server.metrics import Metrics
 from great_ai.server.replies import RETRY_SOON, HttpError, Receive, Reply, unprocessable
 from great_ai.server.runners import runner_for
 from great_ai.tracing.documents import Document, Record, to_response
 from great_ai.tracing.trace import PARAMETERS_HEADER
 from great_ai.values.encoding import clean_text
+
+logger = logging.getLogger("great_ai")
 
 # Past this size, parsing and encoding would hold up the probes, so they leave the event loop.
 _LARGE_BODY_BYTES = 64 * 1024
@@ -44,33 +48,32 @@ class PredictRoute:
     async def answer(
         self, headers: Mapping[bytes, bytes], receive: Receive, limits: Limits
     ) -> Reply:
-        began = perf_counter()
-        try:
-            reply = await self._admit(headers, receive, limits)
-        except HttpError as error:
-            reply = error.reply
-        self._metrics.count_request(reply.status, perf_counter() - began)
-        return reply
-
-    async def _admit(
-        self, headers: Mapping[bytes, bytes], receive: Receive, limits: Limits
-    ) -> Reply:
-        if self.admitted >= limits.max_queued and self.queued >= limits.max_queued:
-            raise HttpError(503, "Too many predictions are waiting. Try again.", RETRY_SOON)
-        if self.runner.is_stuck:
-            raise HttpError(503, "The function is not returning. Try again.", RETRY_SOON)
+        began, was_cached = perf_counter(), None
         self.admitted += 1
         try:
-            return await self._predict(headers, receive, limits)
+            if self.admitted > limits.max_queued and self.queued > limits.max_queued:
+                raise HttpError(503, "Too many predictions are waiting. Try again.", RETRY_SOON)
+            if self.runner.is_stuck:
+                raise HttpError(503, "The function is not returning. Try again.", RETRY_SOON)
+            reply, was_cached = await self._predict(headers, receive, limits)
+        except HttpError as error:
+            reply = error.reply
+        except Exception as error:  # such as from a validator of the user's own model
+            shows_stack = self._deployment.context.logs_stack and not self._predictor.secrets
+            logger.error("A request raised %s.", type(error).__name__, exc_info=shows_stack)
+            reply = HttpError(500, f"The request raised {type(error).__name__}").reply
         finally:
             self.admitted -= 1
+        self._metrics.count_request(reply.status, perf_counter() - began, was_cached)
+        return reply
 
     async def _predict(
         self, headers: Mapping[bytes, bytes], receive: Receive, limits: Limits
-    ) -> Reply:
+    ) -> tuple[Reply, bool | None]:
+        """The reply, and whether the cache gave it, if it was asked."""
         call, is_late, is_large = None, False, False
         try:
-            async with asyncio.timeout(limits.timeout_seconds):
+            with Deadline(limits.timeout_seconds):
                 length, kind = headers.get(b"content-length"), headers.get(b"content-type", b"")
                 body = await bodies.read_body(receive, length, limits.max_body_bytes)
                 if not self._has_models:
@@ -79,6 +82,7 @@ class PredictRoute:
                     call = await asyncio.to_thread(self._begin, body, kind, limits)
                 else:
                     call = self._begin(body, kind, limits)
+                del body
                 outcome = await self._predictor.resolve_async(call, self.runner.run)
         except TimeoutError:
             message = f"No answer within {limits.timeout_seconds:g} s."
@@ -86,14 +90,12 @@ class PredictRoute:
                 raise HttpError(504, message) from None
             outcome, is_late = Outcome(error=TimeoutError(message)), True
 
-        if call.key is not None:
-            (self._metrics.cache_hits if outcome.is_cached else self._metrics.cache_misses).inc()
         if is_large:
             record, reply = await asyncio.to_thread(self._finish, call, outcome, is_late)
         else:
             record, reply = self._finish(call, outcome, is_late)
         await call.context.sink().store_soon(record)
-        return reply
+        return reply, None if call.key is None else outcome.is_cached
 
     async def _wait_for_models(self) -> None:
         if not self._deployment.has_models_loaded:

@@ -5,7 +5,7 @@ import contextvars
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -69,7 +69,8 @@ class ThreadRunner(Runner):
     ) -> None:
         super().__init__(predictor, on_batch, timeout)
         self._wake_ups: SimpleQueue[None] = SimpleQueue()
-        self._taking = threading.Lock()
+        self._lock = threading.Lock()
+        self._finished: dict[asyncio.AbstractEventLoop, list[tuple[_Job, Outcome]]] = {}
         self._busy: dict[int, tuple[float, int]] = {}
         self._has_started = False
 
@@ -101,7 +102,7 @@ class ThreadRunner(Runner):
                 self._run_batch(lane)
 
     def _run_batch(self, lane: int) -> None:
-        with self._taking:
+        with self._lock:
             batch = self._take_batch()
         if not batch:
             return
@@ -112,8 +113,24 @@ class ThreadRunner(Runner):
             outcomes = [Outcome(error=error)] * len(batch)
         del self._busy[lane]
         for job, outcome in zip(batch, outcomes, strict=True):
-            with suppress(RuntimeError):  # the loop has closed, so nobody waits
-                job.outcome.get_loop().call_soon_threadsafe(_deliver, [job], [outcome])
+            self._hand_back(job, outcome)
+
+    def _hand_back(self, job: _Job, outcome: Outcome) -> None:
+        """Wakes the job's loop only if it is not about to collect other outcomes anyway."""
+        loop = job.outcome.get_loop()
+        with self._lock:
+            finished = self._finished.setdefault(loop, [])
+            finished.append((job, outcome))
+            if len(finished) == 1:
+                try:
+                    loop.call_soon_threadsafe(self._collect, loop)
+                except RuntimeError:  # the loop has closed, so nobody waits
+                    del self._finished[loop]
+
+    def _collect(self, loop: asyncio.AbstractEventLoop) -> None:
+        with self._lock:
+            finished = self._finished.pop(loop)
+        _deliver(finished)
 
 
 class AsyncBatchRunner(Runner):
@@ -143,7 +160,8 @@ class AsyncBatchRunner(Runner):
                 self._tasks[task] = len(batch)
                 with suppress(TimeoutError):  # each of its requests has timed out before
                     async with asyncio.timeout(self._timeout()):
-                        _deliver(batch, await self._executor.run_async([j.call for j in batch]))
+                        outcomes = await self._executor.run_async([job.call for job in batch])
+                    _deliver(zip(batch, outcomes, strict=True))
         finally:
             del self._tasks[task]
 
@@ -156,7 +174,7 @@ def runner_for(
     return (AsyncBatchRunner if predictor.max_batch_size else Runner)(predictor, on_batch, timeout)
 
 
-def _deliver(jobs: Sequence[_Job], outcomes: Sequence[Outcome]) -> None:
-    for job, outcome in zip(jobs, outcomes, strict=True):
+def _deliver(finished: Iterable[tuple[_Job, Outcome]]) -> None:
+    for job, outcome in finished:
         if not job.outcome.done():
             job.outcome.set_result(outcome)

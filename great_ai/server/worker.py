@@ -76,6 +76,7 @@ class Worker:
             deployment.predictor.signature.converter  # noqa: B018  # built before the first request
             ready = _describe(deployment, access)
         gc.freeze()  # or each full collection would walk every library and model again
+        gc.set_threshold(5000)  # above what the requests in flight allocate between them
         self._send(ready)
 
     @contextmanager

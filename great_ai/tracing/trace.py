@@ -1,6 +1,7 @@
 """The record of one prediction or one piece of ground truth."""
 
 import os
+import random
 import threading
 import time
 from datetime import UTC, date, datetime
@@ -20,6 +21,10 @@ PARAMETERS_HEADER = "x-trace-parameters"
 
 _clock_lock = threading.Lock()
 _last_microsecond = 0
+# Not os.urandom: that gives the interpreter lock away, which costs a busy server dearly.
+_noise = random.Random()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_noise.seed)
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
@@ -32,18 +37,16 @@ if hasattr(os, "register_at_fork"):
 def new_identity() -> tuple[str, str]:
     """A trace id and a creation time, both later than any that this process made before.
 
-    The id is a version 7 UUID, so an index of ids only grows at its end. Its randomness comes
-    from the system, where no seed reaches.
+    The id is a version 7 UUID, so an index of ids only grows at its end. Its generator is our
+    own, where no seed reaches.
     """
     global _last_microsecond
     with _clock_lock:
         now = _last_microsecond = max(time.time_ns() // 1000, _last_microsecond + 1)
-    millisecond = f"{now // 1000:012x}"
-    noise = os.urandom(8).hex()
-    variant = "89ab"[int(noise[0], 16) & 3]
-    trace_id = (
-        f"{millisecond[:8]}-{millisecond[8:]}-7{now % 1000:03x}-{variant}{noise[1:4]}-{noise[4:]}"
-    )
+    millisecond, microsecond = divmod(now, 1000)
+    high = millisecond << 16 | 0x7000 | microsecond
+    digits = (high << 64 | 1 << 63 | _noise.getrandbits(62)).to_bytes(16).hex()
+    trace_id = f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
     return trace_id, f"{_second(now // 1_000_000)}.{now % 1_000_000:06d}"
 
 
