@@ -1,5 +1,6 @@
 """One serving process."""
 
+import asyncio
 import gc
 import json
 import os
@@ -27,6 +28,7 @@ from great_ai.server.application import Application, is_stuck
 from great_ai.server.protocol import Assignment, Failed, Ready, Stuck
 
 _LOOK_SECONDS = 0.25
+_FIRST_REQUEST_SECONDS = 0.5
 
 
 class _Server(uvicorn.Server):
@@ -34,6 +36,13 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "should_exit", True))
         yield
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn would take a connection that it has only just accepted for an idle one.
+        for server in self.servers:
+            server.close()
+        await asyncio.sleep(_FIRST_REQUEST_SECONDS)
+        await super().shutdown(sockets)
 
 
 class Worker:
