@@ -89,7 +89,7 @@ def upgrade(stored: Mapping[str, Any]) -> Document:
         return to_document(Trace(**{name: stored[name] for name in FIELDS if name in stored}))
     if stored["format"] != FORMAT:
         raise StorageError(
-            f"A trace is stored in format {stored['format']}, and this release reads up to "
+            f"A trace is stored in format {stored['format']!r}, and this release reads up to "
             f"{FORMAT}. Upgrade great-ai."
         )
     return dict(stored)
