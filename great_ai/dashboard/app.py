@@ -18,6 +18,7 @@ from great_ai.dashboard.pages import (
     models,
     overview,
     quality,
+    scatter,
     trace,
     traces,
     try_it,
@@ -83,7 +84,7 @@ def create_server(home: Visit) -> Flask:
     _route(app, home)
     feedback.register(app, home)
     try_it.register(app, home)
-    traces.register(app)
+    scatter.register(app)
     server: Flask = app.server
     server.test_client().get("/dashboard/")  # Dash finishes its set-up in its first request
     return server
@@ -95,6 +96,12 @@ def _route(app: Dash, home: Visit) -> None:
         Output("tick", "data"),
         Input("clock", "n_intervals"),
         prevent_initial_call=True,
+    )
+
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        ClientsideFunction("greatAi", "loadPlotlyEarly"),
+        Input("address", "pathname"),
+        Input("address", "search"),
     )
 
     @app.callback(

@@ -71,7 +71,18 @@ def line(name: str, x: list[Any], y: list[Any], colour: str, **more: Any) -> Ser
 
 def time_axis(starts: list[datetime], width: timedelta) -> dict[str, Any]:
     """Spans every bucket, also the empty ones, so that plots of one period line up."""
-    return {"type": "date", "range": [starts[0] - width / 2, starts[-1] + width / 2], "nticks": 7}
+    return {
+        "type": "date",
+        "range": [starts[0] - width / 2, starts[-1] + width / 2],
+        "nticks": 6,
+        "tickangle": 0,
+        "hoverformat": "%-d %b %Y, %H:%M",
+        "tickformatstops": [
+            {"dtickrange": [None, 59_000], "value": "%H:%M:%S"},
+            {"dtickrange": [60_000, 86_399_000], "value": "%H:%M\n%-d %b"},
+            {"dtickrange": [86_400_000, None], "value": "%-d %b\n%Y"},
+        ],
+    }
 
 
 def count_axis(highest: int) -> dict[str, Any]:

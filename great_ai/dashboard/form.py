@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from dash import dcc, html
 
-from great_ai.dashboard.parts import Node, badge, box, note, select
+from great_ai.dashboard.parts import Node, box, note, select
 from great_ai.dashboard.visit import Schema
 from great_ai.values.encoding import Json
 
@@ -67,11 +67,8 @@ class Form:
         hint = (
             "whole number" if schema.get("type") == "integer" and kind == "number" else _HINTS[kind]
         )
-        caption = [
-            html.Strong(name),
-            note(schema.get("format", hint)),
-            None if is_required else badge("optional"),
-        ]
+        hints = filter(None, [schema.get("format", hint), None if is_required else "optional"])
+        caption = [html.Strong(name), note(", ".join(hints))]
         description = declared.get("description") or schema.get("description")
         data: dict[str, Any] = {
             "data-name": name,

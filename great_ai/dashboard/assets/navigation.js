@@ -29,6 +29,7 @@
 
   function fitColumns({ api }) {
     const isWide = innerWidth >= NARROW;
+    if (api.isDestroyed() || api.getColumn("time").isVisible() === isWide) return;
     api.applyColumnState({
       state: [
         { colId: "time", hide: !isWide },
@@ -55,9 +56,15 @@
       const isSelecting = getSelection().type === "Range";
       return document.hidden || isSelecting ? dash.no_update : tick;
     },
-    fitGrid() {
-      // It fails when the page was left before its grid was ready.
-      dash_ag_grid.getApiAsync("trace-grid").then((api) => fitColumns({ api }), () => {});
+    // Plotly takes as long to load as the server takes to answer, so both begin at once.
+    // A Graph awaits window.Plotly, which the script replaces.
+    loadPlotlyEarly(pathname, search) {
+      const hasPlots = /\/dashboard\/?(quality|drift)?$/.test(pathname) || /view=plot/.test(search);
+      if (!hasPlots || window.Plotly || !window._dashPlotlyJSURL) return;
+      window.Plotly = new Promise((onload, onerror) => {
+        const script = document.createElement("script");
+        document.body.append(Object.assign(script, { src: _dashPlotlyJSURL, onload, onerror }));
+      });
     },
     openPoint: (click) => click && open(click.points[0].customdata),
   };
@@ -73,7 +80,9 @@
 
   Object.assign((window.dashAgGridComponentFunctions ??= {}), {
     TwoLines: ({ value }) => React.createElement("span", { className: "cell", title: value }, value),
-    TraceLink({ value, data }) {
+    TraceLink({ value, data, api }) {
+      // The grid's listeners are added too late to hear of its first size.
+      React.useEffect(() => void setTimeout(fitColumns, 0, { api }), [api]);
       const onClick = (event) => {
         if (event.ctrlKey || event.metaKey) return;
         event.preventDefault();

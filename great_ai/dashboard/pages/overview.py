@@ -132,8 +132,8 @@ def _plots(traffic: Traffic) -> Node:
     times = [each.start for each in buckets]
     computed = [max(each.count - each.cache_hits - each.errors, 0) for each in buckets]
     counts = [
-        charts.bars("Computed", times, computed, charts.BLUE),
-        charts.bars("From the cache", times, [each.cache_hits for each in buckets], charts.PALE),
+        charts.bars("Run", times, computed, charts.BLUE),
+        charts.bars("Cached", times, [each.cache_hits for each in buckets], charts.PALE),
         charts.bars("Errors", times, [each.errors for each in buckets], charts.RED),
     ]
     latencies = [

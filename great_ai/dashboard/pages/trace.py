@@ -37,7 +37,7 @@ def frame(visit: Visit) -> Node:
     ]
     left = box("sections", _input(visit, document), _logged(document), _details(visit, document))
     right = box("sections", answer(document), feedback.panel(visit, document))
-    return [heading(title, html.Code(trace_id), actions), box("columns", left, right)]
+    return [heading(title, html.Code(trace_id), actions), box("columns trace", left, right)]
 
 
 def answer(document: Document, aside: Node = None) -> Node:

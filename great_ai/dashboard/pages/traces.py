@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from dash import ClientsideFunction, Dash, Input, dcc, html
+from dash import dcc, html
 from dash_ag_grid import AgGrid
 
 from great_ai.dashboard import search, wording
@@ -73,12 +73,6 @@ def live(visit: Visit) -> Node:
     return box("sections", bounded, found or _nothing(visit))
 
 
-def register(app: Dash) -> None:
-    fit = ClientsideFunction("greatAi", "fitGrid")
-    app.clientside_callback(fit, Input("trace-grid", "rowData"))  # type: ignore[no-untyped-call]
-    scatter.register(app)
-
-
 def _is_plot(visit: Visit) -> bool:
     return visit.options.get("view") == "plot"
 
@@ -99,7 +93,7 @@ def _filters(visit: Visit) -> Node:
     controls = [
         chooser("Where", "in", search.field_choices(examples)),
         chooser("Test", "is", search.OPERATORS),
-        typed("Value", "q", "Text or a number"),
+        typed("Value", "q", "Anything"),
         typed("Tag", "tag", "Any"),
         chooser("Show", "show", search.KINDS),
         chooser("Period", "period", periods, "all"),
