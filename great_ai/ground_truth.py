@@ -4,15 +4,15 @@ import random
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from itertools import accumulate
-from math import isfinite
+from math import isfinite, nan
 from typing import Any
 
 from great_ai import settings
 from great_ai.tracing.documents import Record, encode_whole, new_document, to_trace
 from great_ai.tracing.query import Query, as_tags
 from great_ai.tracing.trace import GROUND_TRUTH, OWNER_PREFIX, UPLOADED_INPUT, Trace, new_identity
-from great_ai.values.encoding import TAG
-from great_ai.values.kinds import Kind, kind_of
+from great_ai.values.encoding import TAG, encode
+from great_ai.values.kinds import rows_of
 
 
 def add_ground_truth(
@@ -62,7 +62,7 @@ def add_ground_truth(
     for row, (example, answer, split) in enumerate(zip(examples, answers, splits, strict=True)):
         encoded_input = encode_whole(example, limit, f"inputs[{row}]")
         encoded_answer = encode_whole(answer, limit, f"expected_outputs[{row}]")
-        if encoded_answer is None:
+        if encoded_answer in (None, encode(nan)):  # pandas' blank cell is NaN
             raise ValueError(f"expected_outputs[{row}] is missing. Leave that example out.")
         document = new_document(
             *new_identity(),
@@ -119,11 +119,9 @@ def delete_ground_truth(
 
 
 def _rows(values: Any, name: str) -> list[Any]:
-    if kind_of(type(values)) is Kind.FRAME:
-        return list(values.to_dict("records"))
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise ValueError(f"{name} takes a list, array or frame, not a {type(values).__name__}.")
-    return list(values)
+    return list(rows_of(values))
 
 
 def _draw_splits(count: int, weights: dict[str, float]) -> list[str]:

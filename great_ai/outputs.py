@@ -5,11 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from great_ai.values.kinds import unbox
 
-# Models return NumPy scalars, which pydantic would turn into floats: label 1 must stay 1.
-_Label = Annotated[str | bool | int | float, BeforeValidator(unbox)]
-_Number = Annotated[int | float, BeforeValidator(unbox)]
+def _scalar(value: Any) -> Any:
+    """pydantic would turn NumPy's and PyTorch's scalars into floats, but label 1 must stay 1."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
+_Label = Annotated[str | bool | int | float, BeforeValidator(_scalar)]
+_Number = Annotated[int | float, BeforeValidator(_scalar)]
 
 
 class _Output(BaseModel):

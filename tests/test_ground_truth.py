@@ -100,6 +100,7 @@ def test_deleting_honours_tags_and_times_and_spares_traces_without_feedback():
         ([1, 2], [1], {}, "2 inputs but 1"),
         ("ab", [1, 2], {}, "takes a list"),
         ([1, 2], [1, None], {}, r"expected_outputs\[1\] is missing"),
+        ([1, 2], pd.Series([1, None]), {}, r"expected_outputs\[1\] is missing"),
         ([1, object()], [1, 2], {}, r"inputs\[1\].*cannot be stored"),
         (["a", "b" * 101], [1, 2], {}, "max_value_bytes"),
         ([1], [1], {"train_split_ratio": 0}, "ratios"),

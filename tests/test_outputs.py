@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
 
-from great_ai import AnnotatedText, ClassificationOutput, LabeledToken, RegressionOutput, Span
+from great_ai import (
+    AnnotatedText,
+    ClassificationOutput,
+    GreatAI,
+    LabeledToken,
+    RegressionOutput,
+    Span,
+)
+from tests.stored import stored_traces
 
 
 @pytest.mark.parametrize(
@@ -30,3 +38,13 @@ def test_spans_must_lie_in_the_text():
         AnnotatedText("ab", [Span(0, 3, "x", 1)])
     with pytest.raises(ValueError, match="tag"):
         LabeledToken("a", "X", 1)
+
+
+def test_pytorchs_values_are_data():
+    import torch
+
+    scores = torch.tensor([0.25, 0.75], requires_grad=True) * 1
+    classify = GreatAI.create(lambda: ClassificationOutput(scores.argmax(), 1, scores))
+    assert repr(classify().output.label) == "1"
+    assert classify().output.explanation is not scores
+    assert stored_traces()[0].output["explanation"].tolist() == [0.25, 0.75]

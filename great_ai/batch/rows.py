@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -25,7 +25,9 @@ class Row(NamedTuple):
     problem: str | None = None
 
 
-def read_rows(path: Path, signature: Signature, max_cell_bytes: int) -> Iterator[Row]:
+def read_rows(
+    path: Path, signature: Signature, max_cell_bytes: int, secrets: Collection[str] = ()
+) -> Iterator[Row]:
     """Each row's converted arguments, or what is wrong with it. The header is checked at once."""
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}.")
@@ -36,7 +38,7 @@ def read_rows(path: Path, signature: Signature, max_cell_bytes: int) -> Iterator
     if path.suffix.lower() in _JSON_SUFFIXES:
         return _json_rows(path, signature)
     csv.field_size_limit(max_cell_bytes)
-    return _Table(path, signature).rows()
+    return _Table(path, signature, secrets).rows()
 
 
 def _lines(path: Path) -> Iterator[str]:
@@ -50,8 +52,10 @@ def _lines(path: Path) -> Iterator[str]:
 def _row(line: int, convert: Callable[[], dict[str, Any]]) -> Row:
     try:
         return Row(line, convert())
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         return Row(line, {}, str(error))
+    except Exception as error:  # from a validator of the user's own model
+        return Row(line, {}, f"checking it raised {type(error).__name__}")
 
 
 def _plain(name: str) -> str:
@@ -88,8 +92,8 @@ class _Layout(NamedTuple):
 
 
 class _Table:
-    def __init__(self, path: Path, signature: Signature) -> None:
-        self._path, self._signature = path, signature
+    def __init__(self, path: Path, signature: Signature, secrets: Collection[str]) -> None:
+        self._path, self._signature, self._secrets = path, signature, secrets
         self._layout = self._find_header()
         parameters = _match(self._layout.header, signature)
         self._columns = {name: index for index, name in enumerate(parameters) if name}
@@ -120,11 +124,20 @@ class _Table:
         def named(layout: _Layout) -> set[str]:
             return set(filter(None, _match(layout.header, self._signature)))
 
-        best = max(
-            layouts,
-            key=lambda layout: (len(named(layout)), sum(map(bool, layout.header))),
-            default=_Layout(0, "", False, []),
-        )
+        def width(layout: _Layout) -> int:
+            return sum(map(bool, layout.header))
+
+        most = max((len(named(layout)) for layout in layouts), default=0)
+        fitting = [layout for layout in layouts if len(named(layout)) == most]
+        fitting.sort(key=lambda layout: (layout.line, -width(layout)))
+        best = fitting[0] if fitting else _Layout(0, "", False, [])
+        if (
+            width(best) == 1
+        ):  # it may be a title that reads like a parameter, right above the header
+            below = next(
+                (each.line for each in layouts if each.line > best.line and width(each)), 0
+            )
+            best = next((each for each in fitting if each.line == below and width(each) > 1), best)
         required = [name for name, is_required in self._signature.required.items() if is_required]
         missing = [name for name in required if name not in named(best)]
         if missing or not named(best):
@@ -175,5 +188,8 @@ class _Table:
                 elif self._signature.required[name]:
                     form[name] = [""]
             except ValueError as error:
-                raise ValueError(f"{name}: {error}") from None
+                reason = (
+                    "unclear; write it as 1234.5 or 2026-12-31" if name in self._secrets else error
+                )
+                raise ValueError(f"{name}: {reason}") from None
         return self._signature.converter.convert_form(form)

@@ -13,7 +13,7 @@ from great_ai.tracing.documents import Record, bounded_record
 from great_ai.tracing.trace import Trace
 from great_ai.utilities import chunk, parallel_map
 from great_ai.utilities.parallel.cpus import available_cpus
-from great_ai.values.kinds import Kind, kind_of
+from great_ai.values.kinds import Kind, kind_of, rows_of
 
 _STORE_EVERY_TRACES = 256
 _STORE_EVERY_SECONDS = 0.5
@@ -88,8 +88,7 @@ def process_batch(
 ) -> list[Trace[Any]]:
     if isinstance(batch, str | bytes):
         raise TypeError("process_batch takes a list of inputs, not a single one.")
-    if kind_of(type(batch)) is Kind.FRAME:
-        batch = batch.to_dict("records")  # type: ignore[attr-defined]
+    batch = rows_of(batch)
     results = run_items(
         predictor,
         settings,

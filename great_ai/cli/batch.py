@@ -2,8 +2,9 @@
 
 import sys
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -41,8 +42,12 @@ def batch(
 
     if output.exists() and any(p.exists() and output.samefile(p) for p in (file, locate(app)[0])):
         raise typer.BadParameter("That would overwrite the input.", param_hint="--output")
+    if output.suffix.lower() in (".tsv", ".xlsx", ".xls") or not output.parent.is_dir():
+        raise typer.BadParameter(
+            "Name a .jsonl or .csv file in a folder that exists.", param_hint="--output"
+        )
     predictor, configured = load_app(app), settings.current()
-    rows = read_rows(file, predictor.signature, configured.limits.max_body_bytes)
+    rows = read_rows(file, predictor.signature, configured.limits.max_body_bytes, predictor.secrets)
     lines: deque[int] = deque()
     tally = Counter(succeeded=0, failed=0)
 
@@ -58,7 +63,7 @@ def batch(
             else:
                 fail(line, problem)
 
-    def documents(executor: Any) -> Iterator["Document"]:
+    def documents(executor: Any) -> Generator["Document", None, None]:
         with closing(run_items(predictor, configured, items(), executor=executor)) as results:
             for document, _, failure in results:
                 line = lines.popleft()
@@ -69,14 +74,14 @@ def batch(
                 yield document
 
     is_table = output.suffix.lower() == ".csv"
-    with (
-        _cluster(scheduler, predictor.module) as executor,
-        output.open("w", encoding="utf-8-sig" if is_table else "utf-8", newline="") as written,
-    ):
-        if is_table:
-            write_csv(documents(executor), written)
-        else:
-            written.writelines(f"{to_json(to_response(d)).decode()}\n" for d in documents(executor))
+    with _cluster(scheduler, predictor.module) as executor, closing(documents(executor)) as rest:
+        # The output is opened once the run is under way, so a failure to start spares an old one.
+        traces = chain([*islice(rest, 1)], rest)
+        with output.open("w", encoding="utf-8-sig" if is_table else "utf-8", newline="") as written:
+            if is_table:
+                write_csv(traces, written)
+            else:
+                written.writelines(f"{to_json(to_response(trace)).decode()}\n" for trace in traces)
     text = f"{tally['succeeded']:,} rows succeeded and {tally['failed']:,} failed. See {output}."
     report({**tally, "output": str(output)}, text, as_json=as_json)
     if tally["failed"]:

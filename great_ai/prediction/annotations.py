@@ -6,10 +6,17 @@ import inspect
 import logging
 import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin
 
-from pydantic import ConfigDict, TypeAdapter
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    EncodedBytes,
+    PlainValidator,
+    TypeAdapter,
+    WrapValidator,
+)
 from typing_extensions import TypedDict, is_typeddict
 
 from great_ai.values.kinds import Kind, kind_of
@@ -20,6 +27,15 @@ _typed_dict: Any = TypedDict  # type checkers know only its literal form
 
 Replacer = Callable[[Any, type], Any]
 """Given an annotation and its class, another annotation, or `None` to look inside it."""
+
+
+class SelfReading:
+    """Stands as the class of an `Annotated` that brings its own way to read its input."""
+
+
+def _reads_itself(metadata: Iterable[Any]) -> bool:
+    readers = (EncodedBytes, BeforeValidator, PlainValidator, WrapValidator)
+    return any(isinstance(each, readers) for each in metadata)
 
 
 def evaluate(annotation: Any, global_names: dict[str, Any], local_names: Mapping[str, Any]) -> Any:
@@ -45,12 +61,14 @@ def item_of(annotation: Any) -> Any:
 def rewrite(annotation: Any, replace: Replacer, _within: tuple[Any, ...] = ()) -> Any:
     """The annotation with `replace` applied to each class in it, however deep."""
     origin, arguments = get_origin(annotation), get_args(annotation)
-    if annotation in _within:
+    if annotation in _within or inspect.isroutine(annotation):  # such as `np.array`
         return Any
     if (aliased := _aliased(annotation)) is not None:
         return rewrite(aliased, replace, (*_within, annotation))
     if origin in (Literal, type, collections.abc.Callable):
         return annotation
+    if origin is Annotated and _reads_itself(arguments[1:]):
+        return replace(annotation, SelfReading) or annotation
     if origin is Annotated:
         return Annotated[(rewrite(arguments[0], replace, _within), *arguments[1:])]
 
@@ -81,11 +99,16 @@ def _aliased(annotation: Any) -> Any:
     return alias.__value__[get_args(annotation)] if get_args(annotation) else alias.__value__
 
 
-def fields_of_class(cls: type) -> dict[str, Any]:
-    """The annotations of a model's or a dataclass's fields, under the names that JSON uses."""
+def fields_of_class(cls: Any) -> dict[str, Any]:
+    """A model's or dataclass's annotations by name in JSON, less those that it reads itself."""
     if kind_of(cls) is Kind.MODEL:
-        fields = cls.model_fields  # type: ignore[attr-defined]
-        return {field.alias or name: field.annotation for name, field in fields.items()}
+        validators = cls.__pydantic_decorators__.field_validators.values()
+        own = {name for v in validators if v.info.mode != "after" for name in v.info.fields}
+        return {
+            field.alias or name: field.annotation
+            for name, field in cls.model_fields.items()
+            if name not in own and not _reads_itself(field.metadata)
+        }
     try:
         hints = typing.get_type_hints(cls)
     except NameError:

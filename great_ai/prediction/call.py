@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
+from great_ai.errors import ArgumentTypeError, ArgumentValidationError, MissingArgumentError
 from great_ai.prediction.context import Context
 from great_ai.tracing.trace import new_identity
 from great_ai.values.encoding import Json
@@ -24,6 +25,14 @@ class Outcome:
     is_cached: bool = False
     reusable: "Outcome | None" = None
     """A copy for the cache, made before anybody could change the output."""
+    output_bytes: int = 0
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the caller is to blame. A wrong type met inside the function is its own bug."""
+        if isinstance(self.error, ArgumentTypeError | MissingArgumentError):
+            return self.milliseconds is None
+        return isinstance(self.error, ArgumentValidationError)
 
 
 class Call:

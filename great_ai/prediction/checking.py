@@ -3,12 +3,12 @@
 import numbers
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, get_args
 
 from pydantic import BeforeValidator, InstanceOf, TypeAdapter, ValidationError
 
 from great_ai.errors import ArgumentTypeError
-from great_ai.prediction.annotations import record_adapter, usable
+from great_ai.prediction.annotations import SelfReading, record_adapter, rewrite, usable
 from great_ai.prediction.conversion import describe, problems_of
 from great_ai.values.kinds import Kind, kind_of, unbox
 
@@ -41,6 +41,8 @@ class Checker:
 
 
 def _by_class(annotation: Any, cls: type) -> Any:
+    if cls is SelfReading:  # a Python caller passes what the reading would give
+        return rewrite(get_args(annotation)[0], _by_class_or_as_number)
     # pydantic would accept a dict for a model, and the function would be given the dict.
     return InstanceOf[cls] if kind_of(cls) in _CHECKED_BY_CLASS else None  # type: ignore[misc, valid-type]
 

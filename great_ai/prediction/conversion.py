@@ -1,22 +1,21 @@
 """Turning the JSON or text of a request into the arguments that a function declares."""
 
-import binascii
 import json
-import numbers
-from base64 import b64decode
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Annotated, Any, NotRequired, get_args
 
 from pydantic import BeforeValidator, InstanceOf, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from great_ai.errors import InvalidInputError, Problem
 from great_ai.prediction.annotations import fields_of_class, record_adapter, rewrite, usable
+from great_ai.values import readers
 from great_ai.values.encoding import clean_text
-from great_ai.values.images import read_image
 from great_ai.values.kinds import Kind, kind_of
+from great_ai.values.wire import to_plain
 
 _MOST_PROBLEMS = 20
 
@@ -25,6 +24,10 @@ class Converter:
     """Validates arguments by name, converting only where nothing is lost."""
 
     def __init__(self, annotations: Mapping[str, Any], required: Mapping[str, bool]) -> None:
+        classes: list[type] = []
+        for hint in annotations.values():
+            usable(hint, lambda _, cls: classes.append(cls))
+        self.decodes_images = Kind.IMAGE in map(kind_of, classes)
         fields = {name: usable(hint, from_json) for name, hint in annotations.items()}
         self._adapter = record_adapter(
             "Arguments",
@@ -91,15 +94,19 @@ def from_json(annotation: Any, cls: type, _within: Mapping[type, Any] | None = N
     """The annotation that reads a class from its JSON form, if pydantic's own would not."""
     kind = kind_of(cls)
     reader: Callable[[Any], Any]
-    if kind is Kind.BYTES:
-        return Annotated[bytes, BeforeValidator(_bytes)]
-    if kind is Kind.ARRAY:
+    if cls is Iterable:  # pydantic would check it only as the function reads it
+        return rewrite(list[*get_args(annotation) or [Any]], from_json)  # type: ignore[misc]
+    if kind is Kind.MODEL and getattr(cls, "model_config", {}).get("strict"):
+        reader = partial(_strict_model, cls)
+    elif kind is Kind.BYTES:
+        return Annotated[bytes, BeforeValidator(readers.read_bytes)]
+    elif kind is Kind.ARRAY:
         dtypes = [scalar for part in get_args(annotation)[1:] for scalar in get_args(part)]
-        reader = partial(_array, dtypes[0] if dtypes else None)
+        reader = partial(readers.read_array, dtypes[0] if dtypes else None)
     elif kind is Kind.NUMPY_SCALAR:
-        reader = partial(_numpy_scalar, cls)
-    elif kind in _READERS:
-        reader = _READERS[kind]
+        reader = partial(readers.read_numpy_scalar, cls)
+    elif kind in readers.READERS:
+        reader = readers.READERS[kind]
     elif kind in (Kind.MODEL, Kind.DATACLASS):
         return _with_readable_fields(annotation, cls, _within or {})
     else:
@@ -129,78 +136,5 @@ def _unless_instance(cls: type, reader: Callable[[Any], Any], value: Any) -> Any
     return value if isinstance(value, cls) else reader(value)
 
 
-def _bytes(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    text = value.partition(",")[2] if value.startswith("data:") else value
-    text = "".join(text.split())
-    try:
-        return b64decode(text + "=" * (-len(text) % 4), altchars=b"-_", validate=True)
-    except (binascii.Error, ValueError):
-        raise ValueError("expected base64, or a file in a multipart request") from None
-
-
-def _image(value: Any) -> Any:
-    data = _bytes(value)
-    if not isinstance(data, bytes):
-        raise ValueError("expected an image, as base64 or a file in a multipart request")
-    return read_image(data)
-
-
-def _array(dtype: Any, value: Any) -> Any:
-    import numpy as np
-
-    if not isinstance(value, list | tuple):
-        raise ValueError("expected an array as nested lists")
-    cells = np.array(value, dtype=object)
-    types = set(map(type, cells.reshape(-1)))
-    if types == {str}:
-        array = cells.astype(str)
-    elif all(each is type(None) or issubclass(each, numbers.Real) for each in types):
-        try:  # null stands for NaN
-            array = np.array(value, dtype=float if type(None) in types else None)
-        except OverflowError:
-            array = cells
-    else:
-        raise ValueError("expected rows of one length, holding only numbers or only text")
-    if array.dtype == object:
-        raise ValueError("a number is too large for an array")
-    return _cast(array, dtype) if dtype in set(np.sctypeDict.values()) else array
-
-
-def _cast(array: Any, dtype: Any) -> Any:
-    import numpy as np
-
-    with np.errstate(all="ignore"), suppress(OverflowError):
-        cast = array.astype(dtype)
-        if cast.dtype.kind not in "biu" or np.array_equal(cast, array):
-            return cast
-    raise ValueError(f"a value does not fit {np.dtype(dtype)}")
-
-
-def _numpy_scalar(cls: type, value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        raise ValueError("expected a single value")
-    return _array(cls, [value])[0]
-
-
-def _frame(value: Any) -> Any:
-    import pandas as pd
-
-    if not isinstance(value, list) or not all(isinstance(row, dict) for row in value):
-        raise ValueError("expected a table as a list of records")
-    # Rows that share no column would make a table far larger than the request.
-    if len(value) * len(set().union(*value)) > max(10**6, 100 * sum(map(len, value))):
-        raise ValueError("the records have too few columns in common to form a table")
-    return pd.DataFrame(value)
-
-
-def _series(value: Any) -> Any:
-    import pandas as pd
-
-    if not isinstance(value, list | dict):
-        raise ValueError("expected a series as a list, or as an object of labels and values")
-    return pd.Series(value)
-
-
-_READERS = {Kind.IMAGE: _image, Kind.FRAME: _frame, Kind.SERIES: _series}
+def _strict_model(cls: Any, value: Any) -> Any:
+    return cls.model_validate_json(to_json(to_plain(value)))  # strictly, a date is text in JSON

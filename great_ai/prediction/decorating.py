@@ -33,7 +33,10 @@ def is_importable(module: str) -> bool:
 
 def notes_on(func: Callable[..., Any], kind: type[T]) -> list[T]:
     """The notes of one kind, outermost decorator first."""
-    return [note for note in getattr(func, _NOTES, ()) if isinstance(note, kind)]
+    while isinstance(func, functools.partial):
+        func = func.func
+    notes = getattr(func, _NOTES, None) or getattr(type(func).__call__, _NOTES, ())
+    return [note for note in notes if isinstance(note, kind)]
 
 
 def refuse_wrapped(func: Callable[..., Any], decorator: str) -> None:

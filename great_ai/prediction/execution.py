@@ -6,14 +6,19 @@ from collections.abc import Collection, Sequence
 from time import perf_counter
 from typing import Any
 
+from pydantic_core import to_json
+
 from great_ai.errors import GreatAIError
 from great_ai.prediction.call import Call, Outcome
 from great_ai.prediction.parameter import Rule
 from great_ai.prediction.scope import Scope, active_scope
 from great_ai.prediction.signature import Signature
-from great_ai.values.encoding import encode, is_whole
-from great_ai.values.kinds import Kind, kind_of
+from great_ai.values.encoding import TAG, encode, is_whole
+from great_ai.values.kinds import Kind, kind_of, rows_of
 from great_ai.values.snapshot import snapshot
+
+_TAG = TAG.encode()
+_LARGEST_CACHED_BYTES = 4 * 2**20
 
 
 class BatchError(GreatAIError):
@@ -37,6 +42,9 @@ class Executor:
             result = self.signature.invoke(run.arguments)
             run.result = await result if inspect.isawaitable(result) else result
         return run.outcomes() or [(await self.run_async([call]))[0] for call in calls]
+
+    async def run_one(self, call: Call) -> Outcome:
+        return (await self.run_async([call]))[0]
 
 
 class _Run:
@@ -102,21 +110,21 @@ class _Run:
     def _success(self, call: Call, output: Any, milliseconds: float) -> Outcome:
         scope, encoded = self._scope, encode(output)
         outcome = Outcome(output, encoded, None, scope.logged, (*scope.models,), milliseconds)
-        if call.key is not None and is_whole(encoded):
+        json = to_json(encoded)
+        outcome.output_bytes = size = len(json)
+        is_data = _TAG not in json or is_whole(encoded)
+        if call.key is not None and is_data and size <= _LARGEST_CACHED_BYTES:
             outcome.reusable = Outcome(
                 snapshot(output), encoded, None, scope.logged, outcome.models, is_cached=True
             )
+            outcome.reusable.output_bytes = size
         return outcome
 
 
 def _items(result: Any) -> list[Any]:
     kind = kind_of(type(result))
-    if kind is Kind.FRAME:
-        return list(result.to_dict("records"))
-    is_sequence = kind in (Kind.LIST, Kind.TUPLE, Kind.SERIES) or (
-        kind is Kind.ARRAY and result.ndim
-    )
-    return list(result) if is_sequence else []
+    is_sequence = kind in (Kind.LIST, Kind.TUPLE) or getattr(result, "ndim", 0) > 0
+    return list(rows_of(result)) if is_sequence else []
 
 
 def _is_being_cancelled() -> bool:

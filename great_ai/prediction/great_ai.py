@@ -211,6 +211,8 @@ def _refuse_unsuitable(func: Any) -> None:
         raise TypeError(f"GreatAI.create takes a function, not {type(func).__name__}.")
     if predictor_of(func):
         raise TypeError(f"{func.__name__}() is already wrapped by GreatAI.create.")
+    if [*inspect.signature(func).parameters][:1] == ["self"]:
+        raise TypeError("Wrap a method once it is bound: GreatAI.create(instance.method).")
     inner = inspect.unwrap(func)
     if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
         raise TypeError(

@@ -44,7 +44,7 @@ class Predictor:
         self.threads, self.max_batch_size = threads, max_batch_size
         self.cache = PredictionCache()
         self._uses_cache = cache
-        self._rules = notes_on(func, Rule)
+        self._rules = [r for r in notes_on(func, Rule) if r.name in self.signature.required]
         self.secrets = {rule.name for rule in self._rules if rule.is_secret}
         self.executor = Executor(self.signature, self._rules, max_batch_size is not None)
         self._requests = notes_on(func, ModelRequest)
@@ -122,13 +122,13 @@ class Predictor:
             claim = call.key and self.cache.claim(call.key, is_awaited=True)
             if claim is None:
                 try:
-                    call.outcome = await (run or self._run_alone)(call)
+                    call.outcome = await (run or self.executor.run_one)(call)
                 finally:
                     self._settle(call, is_awaited=True)
             elif isinstance(claim, Outcome):
                 call.outcome = claim
             elif is_nested and self.max_batch_size:
-                call.outcome = await self._run_alone(call)
+                call.outcome = await self.executor.run_one(call)
             else:
                 self._share(call, await asyncio.wrap_future(claim))
         return call.outcome
@@ -216,9 +216,6 @@ class Predictor:
             raise outcome.error
         return Trace(**{**document, **self.own_values(call, outcome)})
 
-    async def _run_alone(self, call: Call) -> Outcome:
-        return (await self.executor.run_async([call]))[0]
-
     def _settle(self, call: Call, *, is_awaited: bool) -> None:
         if call.key is not None:
             self.cache.settle(
@@ -238,9 +235,7 @@ class Predictor:
             text = ArgumentValidationError.__name__
         if not is_secret and (message := _message(error)):
             text = f"{text}: {message}"
-        if isinstance(
-            error, ArgumentValidationError | MissingArgumentError | asyncio.CancelledError
-        ):
+        if outcome.is_refusal or isinstance(error, asyncio.CancelledError):
             logger.debug("%s() did not run to its end: %s", self.name, text)
         else:
             stack = error if call.context.logs_stack and not is_secret else None

@@ -4,10 +4,9 @@ import inspect
 import logging
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import cached_property
 from inspect import Parameter
-from typing import Any, get_origin
+from typing import Any, Optional, get_origin
 
 from great_ai.errors import ArgumentTypeError, InvalidInputError, MissingArgumentError
 from great_ai.prediction import annotations
@@ -36,9 +35,11 @@ class Signature:
         self.required = {
             p.name: p.default is p.empty and p.kind not in _VARIADIC for p in parameters
         }
-        self._takes_keywords = all(
+        # Another library's wrapper may take only `*args`, or look at the first of them.
+        self._takes_keywords = not hasattr(func, "__wrapped__") and all(
             p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters
         )
+        self._is_all_positional = all(p.kind is p.POSITIONAL_OR_KEYWORD for p in parameters)
         if is_batched and (not parameters or any(p.kind in _VARIADIC for p in parameters)):
             raise TypeError(f"With max_batch_size, {self.name}() takes named lists, at least one.")
 
@@ -60,7 +61,8 @@ class Signature:
                 logger.warning("%s() has an unknown type for %r: not checked.", self.name, name)
             if parameter.kind not in _VARIADIC:
                 hint = self._evaluated.get(name, Any)
-                found[name] = hint | None if parameter.default is None and hint is not Any else hint
+                is_optional = parameter.default is None and hint is not Any
+                found[name] = Optional[hint] if is_optional else hint  # noqa: UP045
         return found
 
     @cached_property
@@ -88,6 +90,8 @@ class Signature:
 
     def bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments that were given, by name."""
+        if not kwargs and self._is_all_positional and len(args) == len(self.required):
+            return dict(zip(self.required, args, strict=True))  # far quicker than `bind`
         try:
             given = self.declared.bind_partial(*args, **kwargs).arguments
         except TypeError as error:
@@ -118,6 +122,8 @@ class Signature:
     def invoke(self, arguments: dict[str, Any]) -> Any:
         if self._takes_keywords:
             return self._func(**arguments)
+        if self._is_all_positional:
+            return self._func(*arguments.values())
         bound = inspect.BoundArguments(self.declared, arguments)
         return self._func(*bound.args, **bound.kwargs)
 
@@ -134,10 +140,13 @@ class Signature:
         global_names = getattr(inner, "__globals__", None) or vars(inspect.getmodule(inner) or sys)
         written = {name: each.annotation for name, each in self.declared.parameters.items()}
         for name, annotation in {**written, _RETURN: self.declared.return_annotation}.items():
-            if name not in self._evaluated:
-                with suppress(NameError, AttributeError, SyntaxError):
-                    hint = annotations.evaluate(annotation, global_names, local_names)
-                    self._evaluated[name] = self._item_of(name, hint) if self._is_batched else hint
+            if name in self._evaluated:
+                continue
+            try:
+                hint = annotations.evaluate(annotation, global_names, local_names)
+            except Exception:  # a name that comes later, or a spelling for type checkers only
+                continue
+            self._evaluated[name] = self._item_of(name, hint) if self._is_batched else hint
 
     def _item_of(self, name: str, hint: Any) -> Any:
         if (item := annotations.item_of(hint)) is None and name != _RETURN:

@@ -12,7 +12,7 @@ from hmac import compare_digest
 
 from great_ai.server.replies import HttpError
 
-_OPEN = ("/health", "/ready")
+PROBES = ("/health", "/ready")
 # Whatever is not listed needs the admin key, so a new route is closed until it is added here.
 _FOR_CLIENTS = re.compile(
     r"/(predict|version|openapi\.json|favicon\.ico|docs(/.*)?|traces/[^/]+/feedback)"
@@ -49,7 +49,7 @@ class Access:
             raise HttpError(403, "This host name is not allowed. Add it to GREAT_AI_ALLOWED_HOSTS.")
         if b"origin" in headers and not self._is_own(headers, host):
             raise HttpError(403, "Requests from another site's page are refused.")
-        if self.has_key and path not in _OPEN:
+        if self.has_key and path not in PROBES:
             self._check_key(path, _offered_key(headers.get(b"authorization", b"")))
 
     def _check_key(self, path: str, offered: bytes) -> None:

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from great_ai.models.live import live_models
 from great_ai.prediction.deployment import Deployment
 from great_ai.prediction.predictor import Predictor
-from great_ai.server.access import Access
+from great_ai.server.access import PROBES, Access
 from great_ai.server.api import create_api
 from great_ai.server.bodies import read_body
 from great_ai.server.metrics import Metrics
@@ -21,7 +21,6 @@ from great_ai.settings import Settings
 
 _ALIAS_SECONDS = 2
 _GAUGE_SECONDS = 1
-_PROBES = ("/health", "/ready")
 
 
 class Application:
@@ -71,7 +70,7 @@ class Application:
         if route == "/predict" and settings.route_config.prediction_endpoint_enabled:
             _require_method(scope, "POST")
             return await self._predict.answer(headers, receive, settings.limits)
-        if route in _PROBES and settings.route_config.meta_endpoints_enabled:
+        if route in PROBES and settings.route_config.meta_endpoints_enabled:
             # Answered here, where no queue of slow requests can be ahead of them.
             _require_method(scope, "GET", "HEAD")
             return self._health() if route == "/health" else self._readiness()

@@ -24,6 +24,7 @@ def run_notebook(path: Path, module: ModuleType) -> None:
     except (ValueError, KeyError, TypeError):
         raise ValueError("this is not a Jupyter notebook in format 4") from None
 
+    vars(module)["display"] = lambda *_, **__: None  # notebooks have it without an import
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     for number, source in enumerate(sources, 1):
         code = _compile(source, f"{path}, cell {number}", flags)

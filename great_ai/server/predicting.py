@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from great_ai.errors import ArgumentValidationError, InvalidInputError, Problem
+from great_ai.errors import InvalidInputError, Problem
 from great_ai.limits import Limits
 from great_ai.prediction.call import Call, Outcome
 from great_ai.prediction.deployment import Deployment
@@ -20,12 +20,12 @@ from great_ai.server.replies import RETRY_SOON, HttpError, Receive, Reply, unpro
 from great_ai.server.runners import runner_for
 from great_ai.tracing.documents import Document, Record, to_response
 from great_ai.tracing.trace import PARAMETERS_HEADER
-from great_ai.values.encoding import clean_text
+from great_ai.values.encoding import clean_text, is_whole
 
 logger = logging.getLogger("great_ai")
 
 # Past this size, parsing and encoding would hold up the probes, so they leave the event loop.
-_LARGE_BODY_BYTES = 64 * 1024
+_LARGE_BYTES = 64 * 1024
 
 
 class PredictRoute:
@@ -37,7 +37,7 @@ class PredictRoute:
             lambda: deployment.settings.limits.timeout_seconds,
         )
         self.admitted = 0
-        self._has_models = False
+        self._has_models = self._has_warned = False
         parameters = json.dumps(self._predictor.signature.required, separators=(",", ":"))
         self._headers = ((PARAMETERS_HEADER.encode(), parameters.encode()),)
 
@@ -78,7 +78,8 @@ class PredictRoute:
                 body = await bodies.read_body(receive, length, limits.max_body_bytes)
                 if not self._has_models:
                     await self._wait_for_models()
-                if is_large := len(body) > _LARGE_BODY_BYTES:
+                converter = self._predictor.signature.converter
+                if is_large := len(body) > _LARGE_BYTES or converter.decodes_images:
                     call = await asyncio.to_thread(self._begin, body, kind, limits)
                 else:
                     call = self._begin(body, kind, limits)
@@ -90,7 +91,7 @@ class PredictRoute:
                 raise HttpError(504, message) from None
             outcome, is_late = Outcome(error=TimeoutError(message)), True
 
-        if is_large:
+        if is_large or outcome.output_bytes > _LARGE_BYTES:
             record, reply = await asyncio.to_thread(self._finish, call, outcome, is_late)
         else:
             record, reply = self._finish(call, outcome, is_late)
@@ -122,18 +123,27 @@ class PredictRoute:
         document = self._predictor.document(call, outcome)
         record = self._predictor.record(call, document)
         if outcome.error is not None:
-            return record, self._failure(outcome.error, document, is_late).reply
+            return record, self._failure(outcome, document, is_late).reply
+        if outcome.reusable is None and not self._has_warned and not is_whole(document["output"]):
+            self._has_warned = True
+            logger.warning(
+                "%s() returns an object that is not data, so only its type is sent.",
+                self._predictor.name,
+            )
         if record.document is not document:  # the caller gets the whole output all the same
             document = {**record.document, "output": document["output"]}
         return record, Reply(200, to_json(to_response(document)), self._headers)
 
-    def _failure(self, error: BaseException, document: Document, is_late: bool) -> HttpError:
+    def _failure(self, outcome: Outcome, document: Document, is_late: bool) -> HttpError:
+        error = outcome.error
         more: dict[str, Any] = {"trace_id": document["trace_id"]}
         if is_late:
             return HttpError(504, str(error), **more)
-        if isinstance(error, ArgumentValidationError):
+        if outcome.is_refusal:
+            fields = self._predictor.signature.required
+            located = [p for p in getattr(error, "problems", ()) if p["loc"][0] in fields]
             whole = Problem(loc=[], msg=clean_text(str(error)), type="value_error")
-            return unprocessable(getattr(error, "problems", None) or [whole], **more)
+            return unprocessable(located or [whole], **more)
         is_hidden = self._deployment.settings.is_production
         what = type(error).__name__ if is_hidden else document["exception"]
         return HttpError(500, f"The function raised {what}", **more)

@@ -5,8 +5,7 @@ import contextvars
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterable
 from queue import SimpleQueue
 from typing import NamedTuple
 
@@ -40,8 +39,8 @@ class Runner:
     def is_stuck(self) -> bool:
         return False
 
-    async def run(self, call: Call) -> Outcome:
-        return (await self._executor.run_async([call]))[0]
+    def run(self, call: Call) -> Awaitable[Outcome]:
+        return self._executor.run_one(call)
 
     def _enqueue(self, call: Call) -> "asyncio.Future[Outcome]":
         job = _Job(call, asyncio.get_running_loop().create_future())
@@ -85,7 +84,7 @@ class ThreadRunner(Runner):
         overdue = time.monotonic() - self._timeout()
         return sum(began < overdue for began, _ in list(self._busy.values())) == self._lanes
 
-    def run(self, call: Call) -> "asyncio.Future[Outcome]":  # type: ignore[override]
+    def run(self, call: Call) -> Awaitable[Outcome]:
         if not self._has_started:
             self._has_started = True
             for lane in range(self._lanes):
@@ -146,7 +145,7 @@ class AsyncBatchRunner(Runner):
     def running(self) -> int:
         return sum(list(self._tasks.values()))
 
-    def run(self, call: Call) -> "asyncio.Future[Outcome]":  # type: ignore[override]
+    def run(self, call: Call) -> Awaitable[Outcome]:
         outcome = self._enqueue(call)
         if len(self._tasks) < self._lanes:
             self._tasks[asyncio.create_task(self._work(), context=contextvars.Context())] = 0
@@ -158,10 +157,14 @@ class AsyncBatchRunner(Runner):
         try:
             while batch := self._take_batch():
                 self._tasks[task] = len(batch)
-                with suppress(TimeoutError):  # each of its requests has timed out before
+                try:
                     async with asyncio.timeout(self._timeout()):
                         outcomes = await self._executor.run_async([job.call for job in batch])
-                    _deliver(zip(batch, outcomes, strict=True))
+                except TimeoutError:  # each of its requests is being answered with 504
+                    continue
+                except Exception as error:
+                    outcomes = [Outcome(error=error)] * len(batch)
+                _deliver(zip(batch, outcomes, strict=True))
         finally:
             del self._tasks[task]
 

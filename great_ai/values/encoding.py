@@ -16,6 +16,7 @@ TAG = "$type"
 
 # Keeps every stored document within the nesting that pydantic's JSON parser reads.
 _DEEPEST = 180
+_LONGEST_RANGE = 10**6
 
 
 class Placeholder(dict[str, Any]):
@@ -120,6 +121,10 @@ def _encode_by_kind(value: Any, depth: int) -> Json:
             return _encode(dict(value), depth)
         case Kind.LIST:
             return _encode(list(value), depth)
+        case Kind.LISTABLE if not isinstance(value, range) or len(value) <= _LONGEST_RANGE:
+            return _encode(list(value), depth)
+        case Kind.TENSOR:
+            return _encode(value.numpy(force=True), depth)
         case Kind.TUPLE:
             return {TAG: "tuple", "items": _encode(list(value), depth + 1)}
         case Kind.SET:

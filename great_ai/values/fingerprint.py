@@ -36,7 +36,8 @@ def _content(value: Any) -> str:
         case Kind.SET:
             return ",".join(sorted(map(_fingerprint, value)))
         case Kind.MODEL:
-            return _joined([vars(value), value.__pydantic_extra__, value.__pydantic_private__])
+            hidden = [value.__pydantic_extra__, value.__pydantic_private__, value.model_fields_set]
+            return _joined([vars(value), *hidden])
         case Kind.DATACLASS:
             return _content({**fields_of(value), **getattr(value, "__dict__", {})})
         case Kind.BYTES:
@@ -61,7 +62,7 @@ def _content(value: Any) -> str:
             return _fingerprint(value.value)
         case Kind.TEXTUAL:
             return repr(str(value))
-        case Kind.OPAQUE:
+        case Kind.OPAQUE | Kind.LISTABLE | Kind.TENSOR:
             raise _OpaqueError
         case _:
             return repr(value)

@@ -3,7 +3,7 @@
 import dataclasses
 import sys
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MappingView
 from datetime import date, time, timedelta
 from enum import Enum, auto
 from functools import lru_cache
@@ -29,6 +29,9 @@ class Kind(Enum):
     FRAME = auto()
     SERIES = auto()
     IMAGE = auto()
+    TENSOR = auto()
+    LISTABLE = auto()
+    """Stored and sent as a list: an index, a categorical, a dict's keys."""
     OPAQUE = auto()
 
 
@@ -52,6 +55,10 @@ _CLASSES: list[tuple[Kind, type | tuple[type, ...] | str]] = [
     (Kind.FRAME, "pandas:DataFrame"),
     (Kind.SERIES, "pandas:Series"),
     (Kind.IMAGE, "PIL.Image:Image"),
+    (Kind.TENSOR, "torch:Tensor"),
+    (Kind.LISTABLE, (range, MappingView)),
+    (Kind.LISTABLE, "pandas:Index"),
+    (Kind.LISTABLE, "pandas.api.extensions:ExtensionArray"),
     (Kind.TEXTUAL, complex),
     (Kind.TEXTUAL, "decimal:Decimal"),
     (Kind.TEXTUAL, "fractions:Fraction"),
@@ -91,3 +98,8 @@ def unbox(value: Any) -> Any:
 def fields_of(instance: Any) -> dict[str, Any]:
     """A dataclass's fields, without the deep copy that `asdict` makes."""
     return {f.name: getattr(instance, f.name, None) for f in dataclasses.fields(instance)}
+
+
+def rows_of(values: Any) -> Any:
+    """A frame as a dict for each row, where iterating it would give its columns' names."""
+    return values.to_dict("records") if kind_of(type(values)) is Kind.FRAME else values

@@ -17,7 +17,7 @@ def snapshot(value: Any) -> Any:
         return value
     try:
         return _copy(value)
-    except RecursionError:
+    except Exception:  # it contains itself, or refuses to be changed
         return value
 
 
@@ -73,6 +73,10 @@ def _copy(value: Any) -> Any:
                     twin.isetitem(position, _copy(value.iloc[:, position]))
             return twin
         case Kind.IMAGE:
+            return value.copy()
+        case Kind.TENSOR:
+            return value.detach().clone()
+        case Kind.LISTABLE if hasattr(value, "copy"):
             return value.copy()
         case Kind.SET | Kind.BYTES:
             return copy.copy(value)

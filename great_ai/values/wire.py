@@ -37,7 +37,9 @@ def untag(encoded: Json) -> Json:
             return encoded["value"]
         case "timedelta":
             return to_jsonable_python(decode(encoded))
-        case "tuple" | "set" | "frozenset" | "series":
+        case "series":
+            return _series(encoded)
+        case "tuple" | "set" | "frozenset":
             return untag(encoded["items"])
         case "dict":
             return {_key(key): untag(item) for key, item in encoded["items"]}
@@ -62,6 +64,14 @@ def _nested_lists(array: Any) -> Json:
     if array.dtype.kind in "mM":
         array = array.astype(f"{array.dtype.kind}8[us]")
     return to_plain(array.tolist())
+
+
+def _series(series: Json) -> Json:
+    """An object where the index is of names, as with scores by class; otherwise a list."""
+    items, levels = untag(series["items"]), series["index"].get("levels", [])
+    labels = levels[0]["items"] if len(levels) == 1 else []
+    is_named = all(type(label) is str for label in labels) and 0 < len({*labels}) == len(items)
+    return dict(zip(labels, items, strict=True)) if is_named else items
 
 
 def _records(frame: Json) -> Json:

@@ -111,3 +111,18 @@ def test_what_a_spreadsheet_writes_is_read_back(records, style):
     cells = [(code, repr(price).replace(".", mark)) for code, price in records]
     csv.writer(file, delimiter=delimiter).writerows([("item_code", "price"), *cells])
     assert [tuple(row.arguments.values()) for row in rows(file.getvalue())] == records
+
+
+def test_the_header_is_not_confused_with_a_title_or_a_row():
+    def reviews(text):
+        return [row.arguments["review"] for row in rows(text, lambda review: 0)]
+
+    assert reviews("review\nGood\nPixel | Review | Site\n") == ["Good", "Pixel | Review | Site"]
+    assert reviews("Review\n\nid,review\n1,Good\n") == ["Good"]
+
+
+def test_an_unlogged_cell_is_not_quoted():
+    Path("in.csv").write_text("item_code,price,day\na,1,03/04/1980")
+    [row] = read_rows(Path("in.csv"), Signature(order), 1000, {"day"})
+    assert row.problem.startswith("day: ")
+    assert "1980" not in row.problem

@@ -48,6 +48,7 @@ def test_a_notebook_runs_without_its_shell_lines_and_main_cells(serve):
     cells = [
         "!touch shell \\\n  more\n%matplotlib inline\nfiles = !ls\nimport asyncio",
         "%%bash\ntouch cell",
+        "display(1)",
         "from __future__ import annotations",
         "if True:\n    !touch indented\n    END = '''\n!kept'''",
         "%%time\n%time REST = (7\n% 4)\nawait asyncio.sleep(0)\nlen?",

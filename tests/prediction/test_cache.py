@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from pydantic import BaseModel
+from werkzeug.datastructures import ImmutableDict
 
 from great_ai import ClassificationOutput, GreatAI, configure, log_metric
 from tests.stored import stored_traces
@@ -140,3 +142,21 @@ def test_waiters_share_a_failure_but_outlive_a_cancelled_run():
 
     assert asyncio.run(scenario()) == ([ZeroDivisionError] * 2, 1)
     assert runs == [0, 1, 1]
+
+
+def test_a_field_that_was_set_differs_from_its_default():
+    class Patch(BaseModel):
+        a: int = 0
+
+    assert hits(Patch(), Patch(a=0), Patch()) == [False, False, True]
+
+
+def test_large_outputs_are_not_kept_and_frozen_ones_are_no_trouble():
+    zeros = GreatAI.create(lambda size: np.zeros(size))
+    assert ["cached" in zeros(size).tags for size in (10, 10, 10**6, 10**6)] == [
+        False,
+        True,
+        False,
+        False,
+    ]
+    assert GreatAI.create(lambda x: x)(ImmutableDict(a=[1])).output == {"a": [1]}

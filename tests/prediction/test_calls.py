@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import Base64Bytes, BaseModel, Field
 
 from great_ai import (
     ArgumentValidationError,
@@ -323,3 +323,26 @@ def test_a_large_value_is_stored_as_a_summary_and_returned_whole():
     assert trace.output == trace.arguments["text"]
     assert (trace.output["size"], len(trace.output["sha256"])) == (1001, 64)
     assert trace.arguments["small"] == "y" * 1000
+
+
+def test_a_secret_stays_one_inside_a_partial_or_a_callable_object():
+    class Client:
+        @parameter("token", disable_logging=True)
+        def __call__(self, token, k=1): ...
+
+    for func in (Client(), Client().__call__, functools.partial(Client(), k=2)):
+        assert list(GreatAI.create(func)("hunter2").arguments) == ["k"]
+    with pytest.raises(TypeError, match="bound"):
+        GreatAI.create(Client.__call__)
+
+
+def test_a_decorator_that_needs_positional_arguments_gets_them():
+    assert GreatAI.create(functools.singledispatch(lambda x, k=2: x * k))(x=3).output == 6
+
+
+def test_loose_annotations_do_not_get_in_the_way():
+    @GreatAI.create
+    def loose(series: "pd.Series[float]", weights: np.array = None, raw: Base64Bytes = b""):
+        return len(series)
+
+    assert loose(pd.Series([1.0]), np.ones(1), b"\xff").output == 1

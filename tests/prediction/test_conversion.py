@@ -1,6 +1,7 @@
 import base64
 import enum
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
@@ -11,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from pydantic import BaseModel, ConfigDict
+from pydantic import Base64Bytes, BaseModel, ConfigDict, field_validator
 
 from great_ai.errors import InvalidInputError
 from great_ai.prediction.conversion import Converter
@@ -35,6 +36,22 @@ class Reading:
     day: date
 
 
+class Exact(BaseModel):
+    model_config = ConfigDict(strict=True)
+    day: date
+
+
+class Parsing(BaseModel):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+    raw: Base64Bytes
+    numbers: np.ndarray
+
+    @field_validator("numbers", mode="before")
+    @classmethod
+    def split(cls, text):
+        return np.array(text.split(","), float)
+
+
 def converter(annotation, required=True):
     return Converter({"x": annotation}, {"x": required})
 
@@ -54,6 +71,11 @@ def converter(annotation, required=True):
         (np.ndarray, [1, None], np.array([1, np.nan])),
         (np.ndarray, ["a"], np.array(["a"])),
         (npt.NDArray[np.float32], [1], np.array([1], "f4")),
+        (np.ndarray, ["a" * 5000] + [""] * 2000, np.array(["a" * 5000] + [""] * 2000, object)),
+        (Base64Bytes, "dGVzdA==", b"test"),
+        (Iterable[int], ["1"], [1]),
+        (Exact, {"day": "2026-01-02"}, Exact(day=date(2026, 1, 2))),
+        (Parsing, {"raw": "dGVzdA==", "numbers": "1,2"}, Parsing(raw="dGVzdA==", numbers="1,2")),
         (np.int16, 3, np.int16(3)),
         (pd.DataFrame, [{"a": 1}, {"a": 2}], pd.DataFrame({"a": [1, 2]})),
         (pd.Series, [1.5], pd.Series([1.5])),
@@ -83,6 +105,8 @@ def test_json_becomes_the_declared_type(annotation, sent, expected):
         (np.ndarray, 3, []),
         (npt.NDArray[np.int8], [4.9], []),
         (npt.NDArray[np.int8], [300], []),
+        (npt.NDArray[np.float32], [1e300], []),
+        (Exact, {"day": 1}, ["day"]),
         (pd.DataFrame, {"a": [1]}, []),
         (pd.DataFrame, [{str(n): n} for n in range(2000)], []),
         (Image.Image, "aGk=", []),

@@ -189,3 +189,15 @@ def test_each_flag_hides_its_own_routes(echo, flag):
     configure(route_config=RouteConfig(**{flag: False}))
     hidden = [r for group in ROUTES.values() for r in group if ask(echo, *r).status_code == 404]
     assert hidden == ROUTES[flag]
+
+
+def test_a_wrong_call_inside_the_function_is_not_the_clients_fault():
+    @GreatAI.create
+    def inner(tokens: list[str]): ...
+
+    assert predict(GreatAI.create(lambda text: inner(text)), text="a").status_code == 500
+
+
+def test_an_output_that_is_not_data_is_warned_about(caplog):
+    assert predict(GreatAI.create(lambda: object())).json()["output"]["$type"] == "object"
+    assert "not data" in caplog.text

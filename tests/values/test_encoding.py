@@ -167,6 +167,11 @@ class Point:
         ),
         (FRAMES[4], [{"k": "a", "j": 1, "v": 3}, {"k": "b", "j": 2, "v": 4}]),
         (pd.Series([1, 2]), [1, 2]),
+        (pd.Series({"cat": 0.9, "dog": 0.1}), {"cat": 0.9, "dog": 0.1}),
+        (
+            [range(2), {"a": 1}.keys(), pd.Index(["c"]), pd.Categorical(["d"])],
+            [[0, 1], ["a"], ["c"], ["d"]],
+        ),
         (Point(np.array([1]), Colour.RED), {"x": [1], "colour": "red"}),
         ({1: b"hi", (1, 2): {3}}, {"1": "aGk=", "[1,2]": [3]}),
         ([date(2026, 1, 2), time(3), timedelta(days=1)], ["2026-01-02", "03:00:00", "P1D"]),

@@ -29,6 +29,8 @@ class Database:
         self._lock = threading.RLock()
         self._writer: sqlite3.Connection | None = None
         self._commits = 0
+        self._log = Path(f"{path}-wal")
+        self._checkpointer: threading.Thread | None = None
         with _registry_lock:
             _databases.add(self)
 
@@ -50,7 +52,7 @@ class Database:
                 writer = self._open()
                 changed = writer.execute(statement, parameters).rowcount
                 if not writer.in_transaction:
-                    self._after_commit(writer)
+                    self._after_commit()
                 return changed
         except (sqlite3.Error, OSError) as error:
             raise self._fault(error) from error
@@ -117,20 +119,32 @@ class Database:
             statements = [*self._schema, f"PRAGMA user_version = {self._version}"]
             connection.executescript(f"BEGIN IMMEDIATE; {'; '.join(statements)}; COMMIT")
 
-    def _after_commit(self, writer: sqlite3.Connection) -> None:
+    def _after_commit(self) -> None:
         self._commits += 1
         if self._commits % _COMMITS_BETWEEN_LOOKS != 1:
             return
-        # Builds before 3.51.3 can corrupt a file when one connection writes while another
-        # checkpoints, so automatic checkpoints are off, and ours hold the write lock.
-        with suppress(sqlite3.Error, OSError):  # the commit stands; the next look tries again
-            if Path(f"{self._path}-wal").stat().st_size > _LOG_LIMIT_BYTES:
-                writer.execute("BEGIN IMMEDIATE")
-                try:
-                    with closing(self._connect()) as other:
-                        other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-                finally:
-                    writer.rollback()
+        with suppress(OSError, RuntimeError):  # the commit stands; the next look tries again
+            is_due = self._log.stat().st_size > _LOG_LIMIT_BYTES
+            if is_due and not (self._checkpointer and self._checkpointer.is_alive()):
+                self._checkpointer = threading.Thread(target=self._checkpoint, daemon=True)
+                self._checkpointer.start()
+
+    def _checkpoint(self) -> None:
+        with suppress(sqlite3.Error, OSError):
+            # Most of a checkpoint's time is spent flushing the log, which writers need not wait
+            # for. SQLite keeps no lock on this file, so closing it here releases none.
+            with self._log.open("r+b") as log:
+                os.fsync(log.fileno())
+            # Builds before 3.51.3 can corrupt a file when one connection writes while another
+            # checkpoints, so automatic checkpoints are off, and ours hold the write lock.
+            with self._lock:
+                if (writer := self._writer) is not None:
+                    writer.execute("BEGIN IMMEDIATE")
+                    try:
+                        with closing(self._connect()) as other:
+                            other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                    finally:
+                        writer.rollback()
 
     def _fault(self, error: Exception) -> StorageError:
         return StorageError(f"Cannot use the trace store {self._path}: {error}.")
