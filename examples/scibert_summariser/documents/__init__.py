@@ -1,0 +1,1 @@
+"""From the bytes of a PDF, LaTeX or text file to a paper."""

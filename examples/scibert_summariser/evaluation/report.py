@@ -1,0 +1,42 @@
+"""Runs the whole evaluation, and lays out what it found."""
+
+from collections.abc import Iterator
+from dataclasses import astuple
+from pathlib import Path
+
+from ..labelling.datasets import load_snapshot
+from ..model.classifier import Classifier
+from .baselines import Method, baselines
+from .grades import correlate, read_grades
+from .metrics import measure
+from .plots import plot_confusion, plot_grades
+
+COLUMNS = ("Positive F1", "Macro-F1", "Precision at 7", "Without titles")
+
+
+def report(classifier: Classifier, split: str, grades: Path | None, plots: Path) -> Iterator[str]:
+    """Evaluate on the data that the model was trained beside, yielding lines of Markdown."""
+    data = load_snapshot(classifier.card.data_version)
+    papers = getattr(data, split)
+    graded = read_grades(grades, data.train + data.validation + data.test) if grades else []
+    plots.mkdir(parents=True, exist_ok=True)
+    model = classifier.card.base_model + ", int8" * classifier.card.is_quantised
+    methods = baselines(data) | {model: Method(classifier.score, classifier.threshold)}
+
+    width = max(map(len, methods))
+    yield f"| {f'{len(papers)} {split} papers':{width}} | {' | '.join(COLUMNS)} |"
+    yield f"|-{'-' * width}-|" + "".join(f"-{'-' * len(column)}:|" for column in COLUMNS)
+    for name, method in methods.items():
+        result = measure(method, papers)
+        cells = (f"{v:{len(c)}.3f}" for v, c in zip(astuple(result), COLUMNS, strict=False))
+        yield f"| {name:{width}} | {' | '.join(cells)} |"
+    plot_confusion(result.confusion, model, plots / "confusion.png")
+    yield f"\nConfusion matrix: {plots / 'confusion.png'}"
+
+    if graded:
+        yield f"\nSpearman's correlation of grade and share of highlights, {len(graded)} papers:"
+        for name in ("Key phrases", model):
+            correlation = correlate(methods[name], graded)
+            yield f"- {name}: {correlation}"
+        plot_grades(correlation.shares_by_grade, model, plots / "grades.png")
+        yield f"\nHistograms by grade: {plots / 'grades.png'}"

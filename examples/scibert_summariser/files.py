@@ -1,0 +1,76 @@
+"""Reads the files that people save and type, and says what is wrong with one."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from bs4 import UnicodeDammit
+from pydantic import BaseModel, ValidationError
+
+from great_ai import use_model
+
+Loaded = TypeVar("Loaded")
+Record = TypeVar("Record", bound=BaseModel)
+Row = tuple[int, list[str]]
+
+
+class InputError(Exception):
+    """A file or an option cannot be used. The message says why, and what to do."""
+
+
+def decode(content: bytes, name: str) -> str:
+    """The text of a file, with Unix line ends."""
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError(f"{name} is not text. Save it as UTF-8 text.")
+    return io.StringIO(text, newline=None).read()
+
+
+def read_records(path: Path, record: type[Record]) -> list[Record]:
+    """Read JSON Lines."""
+    records = []
+    for number, line in enumerate(decode(path.read_bytes(), str(path)).split("\n"), 1):
+        try:
+            if line.strip():
+                records.append(record.model_validate_json(line))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            field = ".".join(map(str, fault["loc"])) or "expected one JSON object on each line"
+            raise InputError(f"{path}, line {number}: {field}: {fault['msg']}") from error
+    return records
+
+
+def read_rows(path: Path) -> list[Row]:
+    """Read a table's non-empty rows and their line numbers, whichever separator it has."""
+    text = decode(path.read_bytes(), str(path))
+    try:
+        return max((_split(text, separator) for separator in "\t;|,"), key=_regularity)
+    except csv.Error as error:
+        raise InputError(f"{path} is not a table ({error}). Save it as CSV.") from error
+
+
+def load_stored(key: str, version: int | str, loader: Callable[[Path], Loaded]) -> Loaded:
+    """Load a version of something that `train` has saved."""
+
+    @use_model(key, version=version, loader=loader)
+    def load(model: Loaded) -> Loaded:
+        return model
+
+    try:
+        return load()
+    except FileNotFoundError as error:
+        raise InputError(f"{key}:{version} is not stored here. Run `train` first.") from error
+
+
+def _split(text: str, separator: str) -> list[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+    return [(line, cells) for line, cells in rows if any(cells)]
+
+
+def _regularity(rows: list[Row]) -> int:
+    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+    return max(widths.values(), default=0)

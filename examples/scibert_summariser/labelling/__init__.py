@@ -1,0 +1,1 @@
+"""From papers to labelled papers: pooling, annotation, agreement and ground truth."""

@@ -1,0 +1,1 @@
+"""The sentence classifier: how it is trained, stored and run."""

@@ -1,0 +1,95 @@
+"""The trained model as it is stored and served: ONNX Runtime, with no need for PyTorch."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from pydantic import BaseModel, ValidationError
+from tokenizers import Encoding, Tokenizer
+
+from great_ai import AnnotatedText
+
+from ..files import InputError, load_stored
+from ..papers import Format, Paper
+from .context import Context
+from .encoding import Batch, Scores, encode, pad, score_by_length
+from .explanation import explain
+
+MODEL_KEY = "highlights"
+CARD, NETWORK, CHECKPOINT = "card.json", "encoder.onnx", "checkpoint"
+
+
+class Card(BaseModel):
+    """How a model was made, and the few numbers that turn its logits into decisions."""
+
+    format: Format = 1
+    base_model: str
+    data_version: int
+    is_quantised: bool
+    context: Context
+
+
+class Network:
+    """The exported encoder."""
+
+    def __init__(self, file: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        # Idle threads would otherwise spin, and take the cores from the server's other work.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+
+    def score(self, batch: Batch) -> Scores:
+        """Each sentence's logit."""
+        return self._run("logits", batch)
+
+    def attend(self, batch: Batch) -> Scores:
+        """Each token's attention from [CLS]."""
+        return self._run("attention", batch)
+
+    def _run(self, output: str, batch: Batch) -> Scores:
+        used = {wanted.name: batch[wanted.name] for wanted in self._session.get_inputs()}
+        return np.asarray(self._session.run([output], used)[0], np.float64)
+
+
+class Classifier:
+    """Scores and explains the sentences of a paper."""
+
+    def __init__(self, folder: Path) -> None:
+        try:
+            self.card = Card.model_validate_json((folder / CARD).read_bytes())
+        except ValidationError as error:
+            raise InputError(f"Cannot use the stored model: {error.errors()[0]['msg']}") from error
+        self.folder = folder
+        self._network = Network(folder / NETWORK)
+        self._tokenizer = Tokenizer.from_file(str(folder / CHECKPOINT / "tokenizer.json"))
+
+    def encode(self, paper: Paper) -> list[Encoding]:
+        """Tokenise a paper."""
+        return encode(self._tokenizer, paper)
+
+    def score(self, paper: Paper) -> Scores:
+        """Each sentence's log-probability of being a highlight."""
+        logits = score_by_length(self.encode(paper), self._network.score)
+        return self.card.context.log_probabilities(paper, logits)
+
+    @property
+    def threshold(self) -> float:
+        """The lowest score that is accepted."""
+        return self.card.context.threshold
+
+    def explain(self, paper: Paper, positions: list[int]) -> list[AnnotatedText]:
+        """Weigh the words of the sentences at these positions."""
+        encodings = self.encode(paper)
+        explanations = []
+        for position in positions:
+            encoding = encodings[position]
+            attention = self._network.attend(pad([encoding]))[0]
+            tokens = zip(encoding.sequence_ids, encoding.offsets, attention, strict=True)
+            pieces = [(end, float(weight)) for segment, (_, end), weight in tokens if segment == 1]
+            explanations.append(explain(paper.sentences[position].text, pieces))
+        return explanations
+
+
+def load_classifier(version: str = "latest") -> Classifier:
+    """Load a stored model by its version or alias."""
+    return load_stored(MODEL_KEY, int(version) if version.isdecimal() else version, Classifier)

@@ -1,0 +1,29 @@
+"""Turns the attention that tokens get from [CLS] into weights for words."""
+
+import re
+from collections.abc import Sequence
+
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from great_ai import AnnotatedText, Span
+
+WORD = re.compile(r"\w+(?:[-.'\u2019]\w+)*")
+HIGH_PASS = 0.25  # Of the strongest word's weight.
+
+Piece = tuple[int, float]  # Where a token ends in the text, and its attention.
+
+
+def explain(text: str, pieces: Sequence[Piece]) -> AnnotatedText:
+    """Sum each word's pieces, drop stop words and weak words, and scale the strongest to 1."""
+    weights = {
+        word.span(): sum(weight for end, weight in pieces if word.start() < end <= word.end())
+        for word in WORD.finditer(text)
+        if word[0].lower() not in ENGLISH_STOP_WORDS
+    }
+    strongest = max(weights.values(), default=0)
+    spans = [
+        Span(start=start, end=end, label="", confidence=round(weight / strongest, 3))
+        for (start, end), weight in weights.items()
+        if weight > strongest * HIGH_PASS
+    ]
+    return AnnotatedText(text=text, spans=spans)

@@ -1,0 +1,29 @@
+"""Labels and scores as arrays, and the cut between positive and negative that suits them best."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..papers import Paper
+from .encoding import Scores
+
+Labels = NDArray[np.bool_]
+
+
+def labels_of(papers: list[Paper]) -> tuple[Labels, Labels]:
+    """Which of all the papers' sentences have a label; and the labels of those."""
+    labels = [sentence.label for paper in papers for sentence in paper.sentences]
+    is_known = np.array([label is not None for label in labels])
+    return is_known, np.array(labels, bool)[is_known]
+
+
+def best_threshold(labels: Labels, scores: Scores) -> tuple[float, float]:
+    """The threshold with the highest macro-F1, and that macro-F1."""
+    cuts = np.unique(scores)
+    missed = np.searchsorted(np.sort(scores[labels]), cuts)
+    rejected = np.searchsorted(np.sort(scores[~labels]), cuts)
+    found = labels.sum() - missed
+    errors = len(labels) - found - rejected
+    macro_f1 = sum(right / np.maximum(2 * right + errors, 1) for right in (found, rejected))
+    best = int(np.argmax(macro_f1))
+    # Halfway to the best rejected score, so that rounding tips no sentence over.
+    return float(cuts[max(best - 1, 0)] + cuts[best]) / 2, float(np.max(macro_f1))

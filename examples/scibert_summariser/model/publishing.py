@@ -1,0 +1,62 @@
+"""Turns a checkpoint into a stored model: export, quantise if that is harmless, calibrate, save."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import f1_score
+from tokenizers import Encoding
+
+from great_ai import save_model
+
+from ..labelling.datasets import save_snapshot
+from ..papers import Paper, Splits
+from .classifier import CARD, MODEL_KEY, NETWORK, Card, Network
+from .context import Context
+from .encoder import Encoder
+from .encoding import encode, score_by_length
+from .export import export, quantise
+from .labels import labels_of
+
+MAX_QUANTISING_COST = 0.01  # In positive F1 on the validation papers.
+
+logger = logging.getLogger(__name__)
+
+
+def publish(checkpoint: Path, base_model: str, data: Splits) -> str:
+    """Complete the folder that holds the checkpoint, and store it and its data as new versions."""
+    folder, encoder = checkpoint.parent, Encoder(str(checkpoint))
+    exact, small = folder / NETWORK, folder / "int8.onnx"
+    export(encoder, exact)
+    quantise(exact, small)
+
+    encoded = [encode(encoder.tokenizer, paper) for paper in data.validation]
+    exact_context, exact_f1 = _calibrate(exact, data.validation, encoded)
+    small_context, small_f1 = _calibrate(small, data.validation, encoded)
+    is_quantised = exact_f1 - small_f1 <= MAX_QUANTISING_COST
+    logger.info("Validation positive F1: %.3f in float32, %.3f in int8", exact_f1, small_f1)
+    if is_quantised:
+        small.replace(exact)
+    else:
+        small.unlink()
+        logger.warning("Quantising costs too much, so the model stays in float32 and is slower")
+
+    card = Card(
+        base_model=base_model,
+        data_version=save_snapshot(data),
+        is_quantised=is_quantised,
+        context=small_context if is_quantised else exact_context,
+    )
+    (folder / CARD).write_text(card.model_dump_json(indent=2), "utf-8")
+    return save_model(folder, MODEL_KEY)
+
+
+def _calibrate(
+    file: Path, papers: list[Paper], encoded: list[list[Encoding]]
+) -> tuple[Context, float]:
+    network = Network(file)
+    logits = [score_by_length(sentences, network.score) for sentences in encoded]
+    context = Context.fit(papers, logits)
+    is_known, labels = labels_of(papers)
+    scores = np.concatenate(list(map(context.log_probabilities, papers, logits)))[is_known]
+    return context, f1_score(labels, scores >= context.threshold)

@@ -1,0 +1,67 @@
+"""A paper as every step sees it: its title, headings and sentences, in reading order."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel
+
+
+def _check_format(version: int) -> int:
+    if version != 1:
+        raise ValueError(f"format {version} is newer than this program reads. Update the program")
+    return version
+
+
+Format = Annotated[int, AfterValidator(_check_format)]
+Kind = Literal["title", "heading", "body"]
+Block = tuple[Kind, str]
+CITATION = re.compile(r"\([^()]{0,300}\b(?:19|20)\d\d[a-z]? ?\)|\[\d[\d,\u2013 -]*\]")
+
+
+class Sentence(BaseModel):
+    """One line of a paper, under its nearest heading. `label` is None until somebody decides."""
+
+    text: str
+    kind: Kind = "body"
+    section: str = ""
+    label: bool | None = None
+
+
+class Paper(BaseModel):
+    """The sentences of one paper. A sentence's position is its index here."""
+
+    id: str
+    sentences: list[Sentence]
+
+    @property
+    def title(self) -> str:
+        """The title, or nothing if none was found."""
+        return next((s.text for s in self.sentences if s.kind == "title"), "")
+
+
+class Splits(BaseModel):
+    """Labelled papers. None is in two parts."""
+
+    format: Format = 1
+    train: list[Paper]
+    validation: list[Paper]
+    test: list[Paper]
+
+    def __str__(self) -> str:
+        papers = self.train + self.validation + self.test
+        labels = [s.label for paper in papers for s in paper.sentences if s.label is not None]
+        return (
+            f"{len(self.train)} training, {len(self.validation)} validation and {len(self.test)} "
+            f"test papers, with {sum(labels):,} positives in {len(labels):,} labelled sentences"
+        )
+
+
+def under_headings(lines: Iterable[Block]) -> list[Sentence]:
+    """Give each line the heading that precedes it."""
+    sentences, section = [], ""
+    for kind, text in lines:
+        if kind == "heading":
+            section = text
+        sentences.append(Sentence(text=text, kind=kind, section=section))
+    return sentences

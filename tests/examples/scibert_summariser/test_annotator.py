@@ -1,0 +1,48 @@
+import json
+import sys
+from contextlib import contextmanager
+
+import httpx
+from playwright.sync_api import expect
+
+from benchmarks.serving.servers import free_port, launch
+from examples.scibert_summariser.labelling.corpus import read_corpus
+
+TEXTS = ["It boils.", "<b>It</b> whistles.", "It leaks.", "It shines."]
+
+
+@contextmanager
+def annotate(corpus, name):
+    port = free_port()
+    command = [sys.executable, "-m", "examples.scibert_summariser", "annotate", str(corpus)]
+    with launch([*command, "--annotator", name, "--port", port], port, corpus.parent) as server:
+        server.wait_until(lambda: httpx.get(server.url).is_success)
+        yield server
+
+
+def test_answers_by_mouse_and_keyboard_are_saved_and_resumed(tmp_path, page):
+    sentences = [{"text": text} for text in TEXTS] + [{"text": "Unseen.", "pooled": False}]
+    corpus = tmp_path / "pool.jsonl"
+    corpus.write_text(json.dumps({"id": "p", "title": "Kettles", "sentences": sentences}))
+    given = {}
+
+    def answer(label, action):
+        expect(page.locator("#progress")).to_contain_text(f"{len(given)} of 4")
+        given[page.inner_text("#sentence")] = label
+        action()
+        expect(page.locator("#progress")).to_contain_text(f"{len(given)} of 4")
+
+    with annotate(corpus, "Ada") as server:
+        page.goto(server.url)
+        answer(True, page.locator("#yes").click)
+        answer(False, lambda: page.keyboard.press("n"))
+        assert httpx.get(server.url, headers={"Host": "example.org"}).status_code == 400
+    with annotate(corpus, "ada") as server:
+        page.goto(server.url)
+        answer(True, lambda: page.keyboard.press("ArrowRight"))
+        answer(False, page.locator("#no").click)
+        expect(page.locator("#yes")).to_be_disabled()
+
+    assert sorted(given) == sorted(TEXTS)
+    saved = {s.text: s.labels["ada"] for s in read_corpus(corpus)[0].sentences if s.labels}
+    assert saved == given

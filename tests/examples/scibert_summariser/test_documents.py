@@ -1,0 +1,152 @@
+import textwrap
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from examples.scibert_summariser.documents.reading import MAX_CHARACTERS, read_document
+from examples.scibert_summariser.files import InputError
+from tests.examples.scibert_summariser import invented
+from tests.examples.scibert_summariser.invented import STYLES, pdf
+
+TEXT = """A Better Kettle
+
+Abstract
+
+We built a kettle for the café. It boils 5% faster.
+
+2.1 Long-range trials
+
+The kettle travelled far.
+
+References
+
+Smith, A. We propose nothing at all.
+"""
+EXPECTED = [
+    ("title", "", "A Better Kettle"),
+    ("heading", "Abstract", "Abstract"),
+    ("body", "Abstract", "We built a kettle for the café."),
+    ("body", "Abstract", "It boils 5% faster."),
+    ("heading", "Long-range trials", "Long-range trials"),
+    ("body", "Long-range trials", "The kettle travelled far."),
+]
+LATEX = r"""\documentclass{article}
+\newcommand{\ours}{kettle\xspace}
+\title[Kettles]{A \emph{Better} Kettle\thanks{Paid for in tea.}}
+\begin{document}
+\author{Ada} \copyrightclause{All rights reserved.} \maketitle
+\begin{abstract} We built a \ours{} for the caf\'e~\citep[p.~2]{smith}. % Is this true?
+It boils 5\% faster.\footnote{At sea level.} \end{abstract}
+\subsection*{Long-range trials}\label{sec:trials}
+\begin{figure*} \caption{A kettle on a train.} \end{figure*}
+The kettle \begin{equation} x = 1 \end{equation} travelled \href{http://example.org}{far}.
+\begin{thebibliography}{9} \bibitem{smith} Smith, A. We propose nothing. \end{thebibliography}
+\end{document}
+"""
+TITLE, HEADING, BODY = STYLES.values()
+SMALL, GAP = (8, "Times-Roman"), (None, 20, "Times-Roman")
+RUNNING_HEAD = ("Journal of Kitchen Physics, volume 3", *BODY)
+
+
+def outline(document):
+    return [(s.kind, s.section, s.text) for s in read_document(document).sentences]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        TEXT.encode(),
+        TEXT.encode("utf-16"),
+        TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+        TEXT.replace("\n\n", "\n").encode("cp1252"),
+        TEXT.replace("Abstract\n\n", "Ada Smith, Leeds\n\nAbstract: ").encode(),
+        ("# " + TEXT.replace("2.1", "##").replace("References", "**References**")).encode(),
+        "\n\n".join(textwrap.fill(part, 25) for part in TEXT.split("\n\n")).encode(),
+        LATEX.encode(),
+    ],
+)
+def test_a_paper_reads_the_same_however_it_was_saved(document):
+    assert outline(document) == EXPECTED
+
+
+def test_text_that_lost_its_line_breaks_still_has_sections_and_no_references():
+    flat = b"A Kettle  We built one. Results It boils. References 1. Smith, A. We propose nothing."
+
+    assert [(section, text) for kind, section, text in outline(flat) if kind != "heading"] == [
+        ("", "A Kettle"),
+        ("", "We built one."),
+        ("Results", "It boils."),
+    ]
+
+
+def test_a_pdf_is_read_without_captions_tables_footnotes_and_page_heads():
+    first = [
+        RUNNING_HEAD,
+        ("A Better", *TITLE),
+        ("Kettle", *TITLE),
+        ("Ada Smith", *BODY),
+        ("Abstract", *HEADING),
+        ("We built a kettle for the café. It boils 5% faster.", *SMALL),
+        ("2.1 Long-range trials", *HEADING),
+        ("The ket-", *BODY),
+        ("tle travelled far. Its range was long, and a long-", *BODY),
+        ("range kettle is what the people of the valley have", *BODY),
+        GAP,
+        ("1 A footnote, in small print.", *SMALL),
+        ("1", *BODY),
+    ]
+    second = [
+        RUNNING_HEAD,
+        ("Kettle 12.5 13.1 14.0", *BODY),
+        GAP,
+        ("Table 1: Minutes to boil, for each", *BODY),
+        ("of the kettles.", *BODY),
+        GAP,
+        ("always wanted for their tea.", *BODY),
+        ("References", *HEADING),
+        ("Smith, A. We propose nothing at all.", *BODY),
+    ]
+
+    *shared, last = outline(pdf(first, second))
+
+    assert shared == EXPECTED
+    assert last[2] == (
+        "Its range was long, and a long-range kettle is what the people of the valley have "
+        "always wanted for their tea."
+    )
+
+
+@pytest.mark.parametrize(
+    ("document", "cause"),
+    [
+        (pdf([], []), "probably a scan"),
+        (invented.paper_as_pdf(0, encrypt="secret"), "encrypted"),
+        (invented.paper_as_pdf(0)[:600], "damaged"),
+        (pdf(*[[]] * 301), "over 300 pages"),
+        (b"", "no sentences"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not text"),
+        (b"a" * (MAX_CHARACTERS + 1), "over 1,000,000 characters"),
+        (rb"\section{Deep} " + b"{" * 5000, "cannot be parsed"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unusable_document_names_the_cause(document, cause):
+    with pytest.raises(InputError, match=cause):
+        read_document(document)
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from([TEXT.encode(), LATEX.encode(), invented.paper_as_pdf(0, pageCompression=0)]),
+    st.floats(0, 1),
+    st.integers(0, 200),
+    st.binary(max_size=8),
+)
+def test_a_corrupted_document_is_read_or_refused(document, where, cut, inserted):
+    start = int(where * len(document))
+    try:
+        paper = read_document(document[:start] + inserted + document[start + cut :])
+    except InputError:
+        return
+    assert all(sentence.text.strip() for sentence in paper.sentences)

@@ -1,0 +1,140 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from examples.scibert_summariser.files import InputError
+from examples.scibert_summariser.model import publishing
+from examples.scibert_summariser.model.classifier import Classifier, Network
+from examples.scibert_summariser.model.encoder import Encoder
+from examples.scibert_summariser.model.encoding import encode, pad, score_by_length
+from examples.scibert_summariser.model.explanation import explain
+from examples.scibert_summariser.model.sampling import draw_epoch, keep_rates
+from examples.scibert_summariser.model.structure import locate
+from examples.scibert_summariser.model.training import fine_tune
+from examples.scibert_summariser.papers import Paper, Splits, under_headings
+from tests.examples.scibert_summariser import invented
+
+PAPERS = [invented.paper(seed) for seed in range(4)]
+DATA = Splits(train=PAPERS[:2], validation=PAPERS[2:3], test=PAPERS[3:])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture(scope="module")
+def unquantised(base_model, tmp_path_factory):
+    """A model folder made when quantising could cost nothing, and not even that."""
+    folder = tmp_path_factory.mktemp("model")
+    fine_tune(str(base_model), DATA, folder / "checkpoint", max_epochs=1, seed=0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(publishing, "MAX_QUANTISING_COST", -1)
+        patch.setattr(publishing, "save_snapshot", lambda data: 0)
+        patch.setattr(publishing, "save_model", lambda folder, key: key)
+        publishing.publish(folder / "checkpoint", "tiny", DATA)
+    return folder
+
+
+def test_unknown_headings_stay_in_their_part_of_the_paper():
+    headings = ["1 Introduction", "Our Kettle", "Experimental set-up", "Tea", "Ablation results"]
+    lines = [("body", "s")] * 13 + [("heading", heading) for heading in headings]
+
+    parts = [place.part for place in locate(Paper(id="p", sentences=under_headings(lines)))]
+
+    assert parts[11:] == [
+        *("abstract", "introduction", "introduction", "method", "setup", "setup", "ablation")
+    ]
+
+
+def test_an_epoch_has_every_positive_and_favours_the_negatives_beside_them():
+    labels, parts = np.arange(4000) < 300, ["results"] * 2000 + ["background"] * 2000
+
+    batches = draw_epoch(labels, keep_rates(labels, parts), [1] * 4000, np.random.default_rng(0))
+
+    drawn = np.concatenate(batches)
+    assert len(set(drawn)) == len(drawn) == pytest.approx(900, rel=0.1)
+    assert labels[drawn].sum() == 300
+    assert 0 < (drawn >= 2000).sum() < 100
+
+
+def test_the_seed_decides_the_weights(base_model, tmp_path):
+    weights = []
+    for seed in (1, 1, 2):
+        fine_tune(str(base_model), DATA, tmp_path, max_epochs=1, seed=seed)
+        weights.append((tmp_path / "model.safetensors").read_bytes())
+
+    assert weights[0] == weights[1] != weights[2]
+
+
+def test_labels_of_one_kind_are_refused(base_model, tmp_path):
+    dull = Paper(id="dull", sentences=PAPERS[0].sentences[:2])
+
+    with pytest.raises(InputError, match="validation papers have labels of one kind"):
+        fine_tune(str(base_model), DATA.model_copy(update={"validation": [dull]}), tmp_path, 1, 0)
+
+
+def test_a_model_that_cannot_be_had_suggests_another(tmp_path):
+    with pytest.raises(InputError, match="--base-model"):
+        Encoder(str(tmp_path))
+
+
+def test_batches_in_onnx_score_as_single_sentences_do_in_pytorch(unquantised):
+    encoder = Encoder(str(unquantised / "checkpoint")).eval()
+    paper = Paper(id="p", sentences=PAPERS[0].sentences + under_headings([("body", "a " * 900)]))
+    encodings = encode(encoder.tokenizer, paper)
+
+    batched = score_by_length(encodings, Network(unquantised / "encoder.onnx").score)
+
+    assert not Classifier(unquantised).card.is_quantised
+    assert batched == pytest.approx([encoder.score(pad([e]))[0] for e in encodings], abs=1e-4)
+
+
+def test_a_words_weight_is_the_attention_from_cls_over_its_pieces_and_all_heads(unquantised):
+    checkpoint, text = unquantised / "checkpoint", "The lantern (Smith, 2019) kept the anvil."
+    inputs = AutoTokenizer.from_pretrained(checkpoint)(
+        "abstract 0 a", "The lantern kept the anvil.", return_tensors="pt"
+    )
+    model = AutoModelForSequenceClassification.from_pretrained(
+        checkpoint, attn_implementation="eager"
+    )
+    attention = model(**inputs, output_attentions=True).attentions[-1][0].sum(0)[0].tolist()
+    by_token = dict(zip(inputs.tokens(), attention, strict=True))
+    by_token["lantern"] = by_token["lan"] + by_token["##tern"]
+    weights = {word: by_token[word] for word in ("lantern", "kept", "anvil")}
+
+    paper = Paper(id="p", sentences=under_headings([("body", text)]))
+    (explanation,) = Classifier(unquantised).explain(paper, [0])
+
+    assert {text[span.start : span.end]: span.confidence for span in explanation.spans} == {
+        word: pytest.approx(weight / max(weights.values()), abs=0.002)
+        for word, weight in weights.items()
+        if weight > max(weights.values()) / 4
+    }
+
+
+def test_stop_words_punctuation_and_weak_words_get_no_span():
+    explanation = explain(
+        "The red-hot pan, boiling", [(3, 9), (7, 1), (11, 1), (15, 0.4), (16, 9), (24, 1)]
+    )
+
+    assert [(s.start, s.end, s.label, s.confidence) for s in explanation.spans] == [
+        (4, 11, "", 1),
+        (17, 24, "", 0.5),
+    ]
+    assert explain("It is.", [(2, 1), (5, 1)]).spans == []
+
+
+def test_a_newer_model_is_refused(unquantised, tmp_path):
+    shutil.copytree(unquantised, tmp_path, dirs_exist_ok=True)
+    card = tmp_path / "card.json"
+    card.write_text(card.read_text().replace('"format": 1', '"format": 2'))
+
+    with pytest.raises(InputError, match="format 2 is newer"):
+        Classifier(tmp_path)
