@@ -99,4 +99,4 @@ def _cluster(scheduler: str | None, app_module: str) -> AbstractContextManager[A
         raise GreatAIError("--scheduler needs the `dask` extra of great-ai. Install it.") from None
     # The cluster has the libraries, but not the file that is being run.
     cloudpickle.register_pickle_by_value(sys.modules[app_module])
-    return Client(scheduler, timeout=10, set_as_default=False)  # type: ignore[no-any-return, no-untyped-call]
+    return Client(scheduler, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]

@@ -127,7 +127,7 @@ def _with_readable_fields(annotation: Any, cls: type, within: Mapping[type, Any]
         return within[cls]
     if not special_fields(annotation):
         return annotation
-    readable = Annotated[annotation, BeforeValidator(read_fields)]  # type: ignore[valid-type]
+    readable = Annotated[annotation, BeforeValidator(read_fields)]
     adapter = record_adapter("Fields", special_fields(readable))
     return readable
 
