@@ -63,6 +63,7 @@ class Database:
             self.write("BEGIN IMMEDIATE")
             try:
                 yield
+                self._commits = 0  # a transaction may be large, so the log is looked at after it
                 self.write("COMMIT")
             except BaseException:
                 with suppress(sqlite3.Error):
