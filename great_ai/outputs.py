@@ -19,10 +19,12 @@ class _Output(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     def __init__(self, *values: Any, **named: Any) -> None:
-        fields = type(self).model_fields
-        if len(values) > len(fields):
-            raise TypeError(f"{type(self).__name__} takes at most {len(fields)} arguments.")
-        super().__init__(**dict(zip(fields, values, strict=False)), **named)
+        if values:
+            fields = type(self).model_fields
+            if len(values) > len(fields):
+                raise TypeError(f"{type(self).__name__} takes at most {len(fields)} arguments.")
+            named = dict(**dict(zip(fields, values, strict=False)), **named)
+        super().__init__(**named)
 
     def __hash__(self) -> int:
         return hash(tuple(value for _, value in self if isinstance(value, Hashable)))

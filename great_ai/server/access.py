@@ -7,6 +7,7 @@ from base64 import b64decode
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hashlib import sha256
 from hmac import compare_digest
 
@@ -44,10 +45,10 @@ class Access:
         return bool(self.client_key or self.admin_key)
 
     def check(self, path: str, headers: Mapping[bytes, bytes]) -> None:
-        host = headers.get(b"host", b"").decode("latin-1").lower()
-        if self.checks_host and not (is_loopback(_PORT.sub("", host)) or self._allows(host)):
+        host = headers.get(b"host", b"")
+        if self.checks_host and not _is_admitted(host, self.allowed_hosts):
             raise HttpError(403, "This host name is not allowed. Add it to GREAT_AI_ALLOWED_HOSTS.")
-        if b"origin" in headers and not self._is_own(headers, host):
+        if b"origin" in headers and not self._is_own(headers, host.decode("latin-1").lower()):
             raise HttpError(403, "Requests from another site's page are refused.")
         if self.has_key and path not in PROBES:
             self._check_key(path, _offered_key(headers.get(b"authorization", b"")))
@@ -69,8 +70,12 @@ class Access:
         origin = headers[b"origin"].decode("latin-1").lower().partition("://")[2]
         return bool(origin) and (origin == host or origin in self.allowed_hosts)
 
-    def _allows(self, host: str) -> bool:
-        return host in self.allowed_hosts or _PORT.sub("", host) in self.allowed_hosts
+
+@lru_cache(maxsize=64)
+def _is_admitted(header: bytes, allowed: frozenset[str]) -> bool:
+    host = header.decode("latin-1").lower()
+    name = _PORT.sub("", host)
+    return is_loopback(name) or host in allowed or name in allowed
 
 
 def is_loopback(name: str) -> bool:

@@ -58,18 +58,34 @@ class Application:
             if reply is not None:
                 await reply.send(send)
 
+    @property
+    def is_stuck(self) -> bool:
+        return self._predict.runner.is_stuck
+
+    async def predict(self, headers: Mapping[bytes, bytes], receive: Receive) -> Reply:
+        """`POST /predict`, for a server that has no need of ASGI's messages."""
+        settings = self._settings()
+        try:
+            self._access.check("/predict", headers)
+            if not settings.route_config.prediction_endpoint_enabled:
+                raise HttpError(404)
+        except HttpError as error:
+            return error.reply
+        return await self._predict.answer(headers, receive, settings.limits)
+
     async def _route(self, scope: Message, receive: Receive, send: Send) -> Reply | None:
         path, prefix = scope["path"], scope.get("root_path", "").rstrip("/") or self._root_path
         if prefix and f"{path}/".startswith(f"{prefix}/"):  # some proxies strip it, some do not
             path = path[len(prefix) :]
         route = path.rstrip("/")
         headers = dict(scope["headers"])
+        if route == "/predict" and scope["method"] == "POST":
+            return await self.predict(headers, receive)
         self._access.check(route, headers)
 
         settings = self._settings()
         if route == "/predict" and settings.route_config.prediction_endpoint_enabled:
             _require_method(scope, "POST")
-            return await self._predict.answer(headers, receive, settings.limits)
         if route in PROBES and settings.route_config.meta_endpoints_enabled:
             # Answered here, where no queue of slow requests can be ahead of them.
             _require_method(scope, "GET", "HEAD")
@@ -110,7 +126,7 @@ class Application:
     def _readiness(self) -> Reply:
         if not self._deployment.has_models_loaded:
             raise HttpError(503, "The models are not loaded yet.", RETRY_SOON)
-        if self._predict.runner.is_stuck:
+        if self.is_stuck:
             raise HttpError(503, "Every thread is past the time limit.", RETRY_SOON)
         return Reply(200, to_json({"is_ready": True}))
 
@@ -127,10 +143,6 @@ class Application:
 
     def _refresh_gauges(self) -> None:
         self._metrics.refresh(self._deployment, self._predict.queued)
-
-
-def is_stuck(application: Application) -> bool:
-    return application._predict.runner.is_stuck
 
 
 def _require_method(scope: Message, *methods: str) -> None:

@@ -4,10 +4,11 @@ import io
 import json
 from typing import Any
 
-from great_ai.server.replies import HttpError, Receive, bad_body
+from pydantic_core import from_json
+
+from great_ai.server.replies import CLOSE, HttpError, Receive, bad_body
 
 _MOST_FORM_PARTS = 1000
-_CLOSE = ((b"connection", b"close"),)
 
 
 async def read_body(receive: Receive, declared_length: bytes | None, limit: int) -> bytes:
@@ -19,8 +20,8 @@ async def read_body(receive: Receive, declared_length: bytes | None, limit: int)
         message = await receive()
         if message["type"] != "http.request":
             raise HttpError(400, "The client left before its request was whole.")
-        chunks.append(message.get("body", b""))
-        size += len(chunks[-1])
+        chunks.append(chunk := message.get("body", b""))
+        size += len(chunk)
         if size > limit:
             raise _too_large(limit)
         if not message.get("more_body"):
@@ -31,7 +32,7 @@ def parse_object(body: bytes, max_depth: int) -> dict[str, Any]:
     if not body:
         raise bad_body("A JSON object is required.", "missing")
     try:
-        value = json.loads(body)
+        value = _parse(body)
     except json.JSONDecodeError as error:
         raise bad_body(f"Not JSON: {error}", "json_invalid", error.pos) from None
     except RecursionError:
@@ -43,6 +44,13 @@ def parse_object(body: bytes, max_depth: int) -> dict[str, Any]:
     if body.count(b"[") + body.count(b"{") > max_depth:
         check_depth(value, max_depth)
     return value
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        return from_json(body)
+    except ValueError:  # the slower parser takes more, and says where it stopped
+        return json.loads(body)
 
 
 def check_depth(value: dict[str, Any], max_depth: int) -> None:
@@ -84,7 +92,7 @@ def parse_form(body: bytes, content_type: str) -> dict[str, list[str | bytes]]:
 
 
 def _too_large(limit: int) -> HttpError:
-    return HttpError(413, f"The body is over the limit of {limit:,} bytes.", _CLOSE)
+    return HttpError(413, f"The body is over the limit of {limit:,} bytes.", [CLOSE])
 
 
 def _too_deep(max_depth: int) -> HttpError:

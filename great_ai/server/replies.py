@@ -14,6 +14,8 @@ Send = Callable[[Message], Awaitable[None]]
 Headers = Sequence[tuple[bytes, bytes]]
 
 RETRY_SOON: Headers = ((b"retry-after", b"1"),)
+CLOSE = (b"connection", b"close")
+_JSON = (b"content-type", b"application/json")
 
 
 class Reply(NamedTuple):
@@ -21,12 +23,11 @@ class Reply(NamedTuple):
     body: bytes
     headers: Headers = ()
 
+    def all_headers(self) -> Headers:
+        return (_JSON, (b"content-length", b"%d" % len(self.body)), *self.headers)
+
     async def send(self, send: Send) -> None:
-        headers = [
-            (b"content-type", b"application/json"),
-            (b"content-length", b"%d" % len(self.body)),
-            *self.headers,
-        ]
+        headers = list(self.all_headers())
         await send({"type": "http.response.start", "status": self.status, "headers": headers})
         await send({"type": "http.response.body", "body": self.body})
 

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection as Pipe
 from pathlib import Path
 
 import uvicorn
@@ -24,7 +24,8 @@ from great_ai.models.live import live_models
 from great_ai.prediction.deployment import Deployment
 from great_ai.server import app_file
 from great_ai.server.access import Access
-from great_ai.server.application import Application, is_stuck
+from great_ai.server.application import Application
+from great_ai.server.connections import Connection
 from great_ai.server.protocol import Assignment, Failed, Ready, Stuck
 
 _LOOK_SECONDS = 0.25
@@ -48,7 +49,7 @@ class _Server(uvicorn.Server):
 class Worker:
     """Serves until it gets SIGTERM, or until the supervisor closes the pipe or dies."""
 
-    def __init__(self, assignment: Assignment, listener: socket.socket, pipe: Connection) -> None:
+    def __init__(self, assignment: Assignment, listener: socket.socket, pipe: Pipe) -> None:
         self._assignment, self._listener, self._pipe = assignment, listener, pipe
         self._serving: tuple[_Server, Application] | None = None
 
@@ -65,6 +66,7 @@ class Worker:
         config = uvicorn.Config(
             application,
             interface="asgi3",
+            http=partial(Connection, application),  # type: ignore[arg-type]
             ws="none",
             log_config=None,
             access_log=False,
@@ -103,7 +105,7 @@ class Worker:
         has_told = False
         with suppress(OSError):
             while not self._pipe.poll(_LOOK_SECONDS):
-                if not has_told and self._serving and is_stuck(self._serving[1]):
+                if not has_told and self._serving and self._serving[1].is_stuck:
                     has_told = True
                     self._send(Stuck())
         if self._serving is None:

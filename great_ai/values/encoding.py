@@ -29,6 +29,8 @@ class _TooDeepError(Exception):
 
 def encode(value: Any) -> Json:
     """The stored form. It never fails: what cannot be stored is described."""
+    if value is None or (type(value) is str and value.isascii()):
+        return value
     try:
         return _encode(value, 0)
     except (_TooDeepError, RecursionError):

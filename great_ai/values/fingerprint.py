@@ -22,8 +22,10 @@ def fingerprint(value: Any) -> str | None:
 
 def _fingerprint(value: Any) -> str:
     cls = type(value)
-    # Two classes may share a name.
-    text = repr(value) if cls in SCALAR_TYPES else f"{cls.__name__}@{id(cls)}({_content(value)})"
+    if cls in SCALAR_TYPES or (cls is list and SCALAR_TYPES.issuperset(map(type, value))):
+        text = repr(value)
+    else:
+        text = f"{cls.__name__}@{id(cls)}({_content(value)})"  # two classes may share a name
     return text if len(text) <= _LONGEST else _digest(text.encode(errors="surrogatepass"))
 
 

@@ -28,11 +28,11 @@ def _copy(value: Any) -> Any:
     if cls is list:
         return [item if type(item) in SCALAR_TYPES else _copy(item) for item in value]
     if cls is dict:
-        return {key: _copy(item) for key, item in value.items()}
+        return {k: v if type(v) in SCALAR_TYPES else _copy(v) for k, v in value.items()}
 
     match kind_of(cls):
         case Kind.MODEL:
-            twin = copy.copy(value)
+            twin = value.__copy__()
             for part in (vars(twin), twin.__pydantic_extra__, twin.__pydantic_private__):
                 if part:
                     part.update(_copy(part))
