@@ -57,9 +57,9 @@ def _contiguous(clause: list[Token], dictionary: Dictionary) -> Iterator[Mention
                 has_comma = True
                 continue
             words.append(last.word)
-            if last.word not in FUNCTION_WORDS and (entry := dictionary.look_up(words)):
-                if not has_comma or dictionary.has_comma(entry):
-                    yield Mention(first.start, last.end, entry.concept, entry.trust)
+            entry = None if last.word in FUNCTION_WORDS else dictionary.look_up(words)
+            if entry and (not has_comma or dictionary.has_comma(entry)):
+                yield Mention(first.start, last.end, entry.concept, entry.trust)
             # Two unknown halves may still be one known word, as in "pre-auricular".
             if len(words) > 1 and not dictionary.knows(last.word):
                 break

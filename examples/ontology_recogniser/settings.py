@@ -8,7 +8,7 @@ from .files import InputError
 MODEL_KEY = "ontology-recogniser"
 LONGEST_PHRASE = 10
 LONGEST_NGRAM = 7
-UNCALIBRATED_THRESHOLD = 0.5
+UNCALIBRATED_THRESHOLD = 0.4
 
 
 class Architecture(StrEnum):
@@ -34,8 +34,8 @@ class NetworkSettings:
 
     architecture: Architecture = Architecture.SAE
     word_model: str = "sentence-transformers/all-MiniLM-L6-v2"
-    concept_size: int = 256
-    filters: int = 1024
+    concept_size: int = 128
+    filters: int = 512
     compression: int = 8
     scales: tuple[tuple[int, ...], ...] = ((0, 1, 1, 2), (1, 2, 4, 9))
 
@@ -53,16 +53,20 @@ class Schedule:
         patience: Epochs without a better loss before the best weights are restored.
         cuts: How often training then goes on at a fifth of the rate, before it stops.
         rivals: The softmax runs over this many of the best wrong concepts; `None` takes all.
+        concept_rate: The concept embeddings' share of the rate.
+        pull: How far each concept is moved towards its encoded names between epochs.
     """
 
-    batch_size: int = 512
-    learning_rate: float = 1 / 256
-    epochs: int = 12
-    warm_up_epochs: float = 0.5
+    batch_size: int = 768
+    learning_rate: float = 0.003
+    epochs: int = 8
+    warm_up_epochs: float = 0.2
     anneal: bool = True
     patience: int = 5
     cuts: int = 0
     rivals: int | None = 32
+    concept_rate: float = 0.15
+    pull: float = 0.5
 
 
 def paper_schedule(architecture: Architecture) -> Schedule:
@@ -76,6 +80,8 @@ def paper_schedule(architecture: Architecture) -> Schedule:
         anneal=False,
         cuts=5 if is_mssa else 0,
         rivals=None,
+        concept_rate=1,
+        pull=0,
     )
 
 

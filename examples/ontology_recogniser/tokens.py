@@ -8,17 +8,16 @@ from typing import NamedTuple
 # Words that a name can lose without changing its meaning.
 FILLERS = frozenset(["a", "an", "the", "of", "in", "on", "at", "to", "his", "her", "their", "its"])
 CONJUNCTIONS = frozenset(["and", "or", "nor", ","])
-FUNCTION_WORDS = (
-    FILLERS
-    | CONJUNCTIONS
-    | frozenset(
-        re.split(
-            r"\s+",
-            """with without for from by as into than but that which who whom whose this these those
-            is are was were be been being has have had we he she it they there not also may can""",
-        )
+_PREPOSITIONS = frozenset(["with", "without", "for", "from", "by", "into", "not"])
+# Words that join or carry sentences. A name holds one so rarely that n-grams stop at them.
+BREAKS = frozenset(
+    re.findall(
+        r"\S+",
+        """, as than but that which who whom whose this these those is are was were be been being
+        has have had we he she it they there also may can""",
     )
 )
+FUNCTION_WORDS = FILLERS | CONJUNCTIONS | _PREPOSITIONS | BREAKS
 
 _LETTER = r"(?:[^\W_]|[\u0300-\u036f\u00ad])"
 _PIECE = re.compile(
@@ -68,12 +67,12 @@ def is_acronym(name: str) -> bool:
 
 
 def ngrams(clause: list[Token], longest: int) -> Iterator[list[Token]]:
-    """Runs that could be a name: no comma inside and no function word at either end."""
+    """Runs that could be a name: no break inside and no function word at either end."""
     for start, first in enumerate(clause):
         if first.word in FUNCTION_WORDS:
             continue
         for end, last in enumerate(clause[start : start + longest], start=start + 1):
-            if last.word == ",":
+            if last.word in BREAKS:
                 break
             if last.word not in FUNCTION_WORDS:
                 yield clause[start:end]

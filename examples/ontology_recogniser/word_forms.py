@@ -27,7 +27,9 @@ _IRREGULAR = {
     "halluces": "hallux",
     "cortices": "cortex",
     **dict(zip(["1st", "2nd", "3rd", *(f"{n}th" for n in range(4, 10))], _ORDINALS, strict=True)),
-    "ii": "2", "iii": "3", "iv": "4",
+    "ii": "2",
+    "iii": "3",
+    "iv": "4",
 }
 _PLURALS = [
     (re.compile(f"{plural}$"), singular)

@@ -4,6 +4,7 @@ Each word is encoded alone. One vector then serves every n-gram that holds the w
 what makes training and recognition quick on a CPU.
 """
 
+from collections import ChainMap
 from collections.abc import Sequence
 
 import torch
@@ -36,16 +37,18 @@ class WordVectors:
     def common_words(self, count: int) -> list[str]:
         """Whole words from the head of the encoder's vocabulary: a sample of everyday language."""
         ranks = self._tokenizer.get_vocab()
-        words = sorted((word for word in ranks if word.isascii() and word.isalnum()), key=ranks.get)
+        words = sorted(
+            (word for word in ranks if word.isascii() and word.isalnum()), key=ranks.__getitem__
+        )
         return [word.lower() for word in words[:count]]
 
     def __call__(self, words: Sequence[str]) -> Tensor:
         """A row for each word."""
-        found = {word: self.cache.get(word) for word in words}
-        fresh = self._encode([word for word, vector in found.items() if vector is None])
+        fresh = self._encode([word for word in dict.fromkeys(words) if word not in self.cache])
         if len(self.cache) < _MOST_CACHED_WORDS:
             self.cache |= fresh
-        return torch.stack([fresh.get(word, found[word]) for word in words]).float()
+        vectors = ChainMap(self.cache, fresh)
+        return torch.stack([vectors[word] for word in words]).float()
 
     @torch.no_grad()
     def _encode(self, words: list[str]) -> dict[str, Tensor]:

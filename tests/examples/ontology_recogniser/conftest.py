@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+import torch
 
 from examples.ontology_recogniser.dictionary import Dictionary
 from examples.ontology_recogniser.ontology import Source, load_ontology
@@ -23,3 +24,12 @@ def dictionary(ontology):
 @pytest.fixture(scope="session")
 def word_vectors():
     return WordVectors(NetworkSettings.word_model)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    """Tiny networks gain nothing from threads, which crawl when the machine is loaded."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)

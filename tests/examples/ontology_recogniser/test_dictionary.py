@@ -130,7 +130,13 @@ def test_tokens_point_at_the_text_as_given(text):
     assert all(text[it.start : it.end].startswith(it.written) and it.word for it in tokens)
 
 
-@given(st.lists(st.sampled_from(["black", "leaf", "spot", "root", "stem", "rot", "and", "or", "of", "the", ",", "."])))
+@given(
+    st.lists(
+        st.sampled_from(
+            ["black", "leaf", "spot", "root", "stem", "rot", "and", "or", "of", "the", ",", "."]
+        )
+    )
+)
 def test_flat_mentions_never_overlap(dictionary, words):
     mentions = resolve(dictionary_mentions(" ".join(words), dictionary), 0.05, nested=False)
     places = [place for mention in mentions for place in range(mention.start, mention.end)]

@@ -1,0 +1,159 @@
+"""The commands: `python -m examples.ontology_recogniser --help`."""
+
+import json
+import sys
+import tempfile
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from great_ai import GreatAIError, save_model, set_seed, use_model
+
+from .corpus import CALIBRATION_SIZE, read_corpus, split
+from .evaluation import Result, evaluate_methods
+from .files import InputError, read_text
+from .ontology import Source
+from .recogniser import Method, Recogniser
+from .settings import (
+    MODEL_KEY,
+    Architecture,
+    NetworkSettings,
+    Schedule,
+    paper_schedule,
+    parse_scales,
+)
+from .storage import read_recogniser, write_recogniser
+from .training import train_recogniser
+
+cli = typer.Typer(
+    help="Find ontology concepts in text.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@cli.command()
+def train(
+    obo: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE[:ROOT]", help="An ontology; repeat it for more. Default: hpo."),
+    ] = None,
+    model: Annotated[Architecture, typer.Option(help="The phrase encoder.")] = Architecture.SAE,
+    word_model: Annotated[
+        str, typer.Option(help="A Hugging Face encoder's name or folder.")
+    ] = NetworkSettings.word_model,
+    scales: Annotated[
+        str | None, typer.Option(help="mssa's windows: heads split by commas, blocks by slashes.")
+    ] = None,
+    as_paper: Annotated[
+        bool, typer.Option("--paper-schedule", help="Train until the loss stops falling.")
+    ] = False,
+    epochs: Annotated[int | None, typer.Option(min=1, help="The most epochs.")] = None,
+    device: Annotated[str, typer.Option(help="Where to train, such as cuda.")] = "cpu",
+    seed: Annotated[int, typer.Option(help="Seeds the weights and the phrases drawn.")] = 0,
+) -> None:
+    """Train a recogniser on OBO files, and save it as the model's next version."""
+    sources = [Source.parse(argument) for argument in obo or ["hpo"]]
+    settings = NetworkSettings(architecture=model, word_model=word_model)
+    if scales is not None:
+        settings = replace(settings, scales=parse_scales(scales))
+    schedule = paper_schedule(model) if as_paper else Schedule()
+    if epochs is not None:
+        schedule = replace(schedule, epochs=epochs)
+    set_seed(seed)
+    _save(train_recogniser(sources, settings, schedule, device=device, report=_note))
+
+
+@cli.command()
+def evaluate(
+    corpus: Annotated[Path, typer.Option(help="A folder of .tsv files laid out like GSC+.")],
+    root: Annotated[
+        str | None, typer.Option(help="Score only this term and those below it.")
+    ] = None,
+    calibration_size: Annotated[
+        int, typer.Option(min=1, help="How many documents choose the threshold.")
+    ] = CALIBRATION_SIZE,
+    as_json: JsonFlag = False,
+) -> None:
+    """Calibrate the threshold on part of a corpus, save it, and score the rest."""
+    calibration, test = split(read_corpus(corpus), calibration_size)
+    recogniser = _latest()
+    results = evaluate_methods(recogniser, calibration, test, root)
+    default = next(each for each in results if each.method is Method.COMBINED and each.nested)
+    if default.threshold != recogniser.threshold:
+        recogniser.threshold = default.threshold
+        _save(recogniser)
+    _note(f"Calibrated on {len(calibration)} documents and scored {len(test)}.")
+    print(json.dumps([asdict(each) for each in results], indent=2) if as_json else _table(results))
+
+
+@cli.command()
+def annotate(
+    files: Annotated[list[Path], typer.Argument(help="Plain text files, in UTF-8.")],
+    nested: Annotated[
+        bool, typer.Option("--nested/--flat", help="Whether mentions may overlap.")
+    ] = True,
+    concurrency: Annotated[int, typer.Option(min=1, help="Worker processes.")] = 1,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the concepts in text files. Each file leaves a trace that can take feedback."""
+    from .app import recognise
+
+    calls = [(read_text(path), nested) for path in files]
+    traces = recognise.process_batch(calls, unpack_arguments=True, concurrency=concurrency)
+    for path, trace in zip(files, traces, strict=True):
+        text, spans = trace.output.text, trace.output.spans
+        if as_json:
+            rows = [{**span.model_dump(), "text": text[span.start : span.end]} for span in spans]
+            print(json.dumps({"file": str(path), "trace_id": trace.trace_id, "spans": rows}))
+            continue
+        print(f"{path}: {len(spans)} found")
+        for span in spans:
+            place, words = f"{span.start}-{span.end}", " ".join(text[span.start : span.end].split())
+            print(f"{place:>13}  {span.label}  {span.confidence:.2f}  {span.description}: {words}")
+
+
+@cli.command()
+def plot(output: Annotated[Path, typer.Argument(help="A .png, .svg or .pdf file.")]) -> None:
+    """Draw the concept embeddings, with a panel for each ontology."""
+    from .plot import plot_embeddings
+
+    recogniser = _latest()
+    plot_embeddings(recogniser.ontology, recogniser.embeddings, output)
+
+
+@use_model(MODEL_KEY, loader=read_recogniser)
+def _latest(model: Recogniser) -> Recogniser:
+    return model
+
+
+def _save(recogniser: Recogniser) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        write_recogniser(recogniser, Path(folder))
+        _note(f"Saved {save_model(folder, MODEL_KEY)} with threshold {recogniser.threshold}.")
+
+
+def _note(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _table(results: list[Result]) -> str:
+    lines = ["method      nested  threshold  precision  recall  micro F  macro F  mention F"]
+    for each in results:
+        shares = zip(asdict(each.scores).values(), (11, 8, 9, 9, 11), strict=True)
+        lines.append(
+            f"{each.method:<12}{'yes' if each.nested else 'no':<6}{each.threshold:>11.2f}"
+            + "".join(f"{100 * share:>{width}.1f}" for share, width in shares)
+        )
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    try:
+        cli(prog_name="python -m examples.ontology_recogniser")
+    except (InputError, GreatAIError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,83 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from examples.ontology_recogniser import app
+from examples.ontology_recogniser.__main__ import cli
+from examples.ontology_recogniser.files import InputError
+from examples.ontology_recogniser.storage import read_recogniser
+
+from .conftest import GARDEN
+
+FORMAT_1 = Path(__file__).with_name("format_1")
+TEXT = "\N{SEEDLING} Café roses:\r\nblack leaf spots, and rot of the roots."
+SPANS = [
+    ("black leaf spots", "GARDEN:4", "Black leaf spot"),
+    ("leaf spots", "GARDEN:3", "Leaf spot"),
+    ("rot of the roots", "GARDEN:6", "Root rot"),
+]
+
+
+def run(*arguments):
+    result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+def describe(spans):
+    return [(TEXT[it["start"] : it["end"]], it["label"], it["description"]) for it in spans]
+
+
+def test_train_evaluate_annotate_plot_and_serve(serve):
+    trained = run("train", "--obo", f"{GARDEN}:GARDEN:1", "--model", "ncr", "--epochs", 3)
+    assert "Saved ontology-recogniser:0" in trained.stderr
+
+    Path("corpus").mkdir()
+    block = "{}\nIt has root rot.\n7\t15\troot rot\tGARDEN:40\n\n"
+    Path("corpus/gold.tsv").write_text("".join(map(block.format, range(3))))
+    scored = run("evaluate", "--corpus", "corpus", "--calibration-size", 2, "--json")
+    default = next(it for it in json.loads(scored.stdout) if it["method"] == "combined")
+    assert default["scores"]["micro_f"] == default["scores"]["mention_f"] == 1
+
+    Path("note.txt").write_bytes(TEXT.encode())
+    Path("empty.txt").touch()
+    note, empty = map(
+        json.loads, run("annotate", "note.txt", "empty.txt", "--json").stdout.splitlines()
+    )
+    assert (describe(note["spans"]), empty["spans"]) == (SPANS, [])
+    assert "note.txt: 2 found" in run("annotate", "note.txt", "--flat").stdout
+
+    run("plot", "concepts.png")
+    assert len(Image.open("concepts.png").getcolors(2**24)) > 2
+
+    server = serve(
+        app=app.__file__,
+        env={"OMP_NUM_THREADS": "1", "PYTHONPATH": str(Path(app.__file__).parents[2])},
+    )
+    trace = server.predict(text=TEXT)
+    assert describe(trace["output"]["spans"]) == SPANS
+    assert describe(server.predict(text=TEXT, nested=False)["output"]["spans"]) == SPANS[::2]
+    assert server.get(f"/traces/{note['trace_id']}").status_code == 200
+
+
+def test_a_model_stored_in_format_1_still_works():
+    recogniser = read_recogniser(FORMAT_1)
+    found = [recogniser.ontology.concepts[it.concept].id for it in recogniser.find(TEXT)]
+    assert found == [label for _, label, _ in SPANS]
+
+
+def test_a_newer_format_is_refused():
+    folder = Path(shutil.copytree(FORMAT_1, "newer"))
+    (folder / "recogniser.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match="format 2"):
+        read_recogniser(folder)
+
+
+def test_a_bad_file_ends_the_command_with_a_message(run_module):
+    Path("notes.txt").write_text("Not an ontology.")
+    output = run_module("examples.ontology_recogniser", "train", "--obo", "notes.txt", status=1)
+    assert "notes.txt is not an OBO file" in output

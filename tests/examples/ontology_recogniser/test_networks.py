@@ -1,0 +1,117 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from examples.ontology_recogniser.attention import MultiScaleBlock, drop_tokens
+from examples.ontology_recogniser.files import InputError
+from examples.ontology_recogniser.mentions import Mention, resolve
+from examples.ontology_recogniser.network import Network, tabulate
+from examples.ontology_recogniser.recogniser import Method, Recogniser, combine
+from examples.ontology_recogniser.settings import (
+    Architecture,
+    NetworkSettings,
+    Schedule,
+    paper_schedule,
+    parse_scales,
+)
+from examples.ontology_recogniser.training import fit, learning_rate
+from examples.ontology_recogniser.training_data import TrainingData
+from great_ai import set_seed
+
+SMALL = NetworkSettings(concept_size=32, filters=64, scales=((0, 1), (1, 9)))
+
+
+@pytest.fixture
+def build(ontology, dictionary, word_vectors):
+    def build(architecture):
+        set_seed(0)
+        prose = ["We saw many healthy plants in the garden today."]
+        data = TrainingData(dictionary, prose, ["bicycle"], none=len(ontology.concepts))
+        network = Network(ontology, word_vectors.size, replace(SMALL, architecture=architecture))
+        network.fit_words(word_vectors(data.vocabulary))
+        return network, data
+
+    return build
+
+
+@pytest.mark.parametrize("architecture", Architecture)
+def test_each_network_alone_learns_the_names(build, ontology, word_vectors, architecture):
+    network, data = build(architecture)
+    fit(network, data, word_vectors, Schedule(epochs=3, batch_size=256, rivals=8), print)
+    text = "We saw healthy plants. Root rot; Botrytis blight; foliar necrosis."
+    recogniser = Recogniser(ontology, network, word_vectors, 0.5)
+    found = resolve(recogniser.candidates(text)[Method.NETWORK], 0.5, nested=False)
+    assert [ontology.concepts[it.concept].id for it in found] == [f"GARDEN:{n}" for n in (6, 8, 5)]
+
+
+@pytest.mark.parametrize("architecture", Architecture)
+def test_padding_and_neighbours_do_not_change_a_phrase(build, word_vectors, architecture):
+    network = build(architecture)[0].eval()
+    words, rows = tabulate([("root", "rot"), ("black", "leaf", "spot") * 5], word_vectors, "cpu")
+    assert rows.shape == (2, 10)
+    torch.testing.assert_close(network(words, rows)[:1], network(words, rows[:1, :2]))
+
+
+def test_a_concept_inherits_from_its_ancestors_alone(build, ontology):
+    network, _ = build(Architecture.NCR)
+    before = network.embeddings().detach()
+    network.own_embeddings.data[ontology.index_of["GARDEN:3"]] += 1
+    moved = (network.embeddings() != before).any(dim=1).nonzero().flatten()
+    assert {ontology.concepts[index].id for index in moved} == {"GARDEN:3", "GARDEN:4"}
+
+
+def test_a_head_sees_only_its_window():
+    block = MultiScaleBlock(8, 16, scales=(0, 1)).eval()
+    tokens, present = torch.randn(5, 8), torch.ones(1, 5, dtype=torch.bool)
+    changed = torch.cat([torch.randn(1, 8), tokens[1:]])
+    differs = (block(tokens, present) != block(changed, present)).any(dim=1)
+    assert differs.tolist() == [True, True, False, False, False]
+
+
+def test_token_dropout_spares_short_phrases_and_empties_none():
+    torch.manual_seed(0)
+    present = torch.tensor([[True, True, False], [True, True, True]]).repeat(1000, 1)
+    kept = drop_tokens(present)
+    assert torch.equal(kept[::2], present[::2])
+    assert kept.any(dim=1).all()
+    assert kept[1::2].float().mean() == pytest.approx(0.8, abs=0.03)
+
+
+@pytest.mark.parametrize(("architecture", "cuts"), [(Architecture.SAE, 0), (Architecture.MSSA, 5)])
+def test_the_papers_schedule_stops_once_the_loss_stalls(build, word_vectors, architecture, cuts):
+    network, data = build(Architecture.NCR)
+    phrases = data.epoch()[:8]
+    data.epoch = lambda: phrases
+    lines = []
+    fit(
+        network,
+        data,
+        word_vectors,
+        replace(paper_schedule(architecture), learning_rate=0),
+        lines.append,
+    )
+    assert sum(line.startswith("Epoch") for line in lines) == 1 + 5 * (cuts + 1)
+    assert sum("a fifth" in line for line in lines) == cuts
+
+
+def test_only_mssa_warms_up_in_the_papers_schedule():
+    assert learning_rate(paper_schedule(Architecture.SAE), 0.1) == 1 / 512
+    rates = [learning_rate(paper_schedule(Architecture.MSSA), epoch) for epoch in (0, 2.5, 50)]
+    assert rates == [0, 1 / 1024, 1 / 512]
+
+
+def test_a_scale_regime_is_read_or_explained():
+    assert parse_scales("0, 1/2") == ((0, 1), (2,))
+    with pytest.raises(InputError, match="Write them like"):
+        parse_scales("0,-1/")
+
+
+def test_agreement_raises_confidence_and_the_dictionary_wins_a_disagreement():
+    text = "root rot, leaf spot, wet feet, mush"
+    looked_up = [Mention(0, 8, 1, 0.6), Mention(10, 19, 2, 0.6)]
+    spans = [(0, 8, 1), (10, 19, 3), (21, 29, 4), (31, 35, 5)]
+    agreed, disputed, phrase, word = combine(text, looked_up, [Mention(*it, 0.9) for it in spans])
+    assert agreed.confidence > 0.6
+    assert (disputed.concept, disputed.confidence) == (2, pytest.approx(0.6))
+    assert 0 < word.confidence < phrase.confidence < 0.9
