@@ -12,7 +12,17 @@ from weakref import WeakValueDictionary
 from . import shipping
 from .cpus import available_cpus
 from .failures import Failure
-from .messages import UNLOADABLE, Chunk, Options, Reply, decode_reply, encode, pack_function
+from .messages import (
+    UNLOADABLE,
+    Chunk,
+    Options,
+    Reply,
+    decode_reply,
+    encode_chunk,
+    encode_reply,
+    pack_function,
+)
+from .overlap import run_loop
 from .runner import Runner
 from .workers import WorkerLostError, Workers, drain
 
@@ -64,7 +74,8 @@ class ExecutorTasks(Workers):
 
     def submit(self, chunks: dict[int, Chunk]) -> None:
         for worker, chunk in chunks.items():
-            self._start(worker, encode(chunk), self._usual_parcel)
+            # Any of the executor's processes may get it, so no class is known to be there.
+            self._start(worker, encode_chunk(chunk, set()), self._usual_parcel)
 
     def receive(self, timeout: float) -> Iterator[tuple[int, Reply]]:
         for future in drain(self._done, timeout):
@@ -118,7 +129,7 @@ def run_chunk(task: bytes) -> bytes | None:
     with _shared_state_lock:
         runner = _runners.setdefault((parcel.key, options), Runner(func, options, _event_loop))
     runner.run(chunk, replies.put)
-    return encode(_gather(replies, len(chunk.values)))
+    return encode_reply(_gather(replies, len(chunk.values)))
 
 
 def _gather(replies: SimpleQueue[Reply], count: int) -> Reply:
@@ -135,5 +146,7 @@ def _event_loop() -> asyncio.AbstractEventLoop:
     with _shared_state_lock:
         if os.getpid() not in _loops_by_pid:
             loop = _loops_by_pid[os.getpid()] = asyncio.new_event_loop()
-            threading.Thread(target=loop.run_forever, name="great-ai-loop", daemon=True).start()
+            threading.Thread(
+                target=run_loop, args=(loop,), name="great-ai-loop", daemon=True
+            ).start()
         return _loops_by_pid[os.getpid()]

@@ -1,6 +1,6 @@
 """What the scheduler and a worker say to each other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 from . import shipping
@@ -45,12 +45,13 @@ class Reply(NamedTuple):
 Send = Callable[[Reply], None]
 
 
-def encode(message: Chunk | Reply) -> bytes:
-    """Pickle a message. A value that cannot be pickled fails alone."""
-    try:
-        return shipping.dumps(message)
-    except Exception:
-        return shipping.dumps(message._replace(values=[*map(_or_failure, message.values)]))
+def encode_chunk(chunk: Chunk, workers_classes: set[type]) -> bytes:
+    """Pickle a chunk, and note the classes that the worker has once it has read it."""
+    return _encode(chunk, workers_classes, workers_classes)
+
+
+def encode_reply(reply: Reply) -> bytes:
+    return _encode(reply, shipping.callers_classes())
 
 
 def decode_reply(data: bytes) -> Reply:
@@ -64,16 +65,25 @@ def decode_reply(data: bytes) -> Reply:
     return reply
 
 
-def pack_function(func: Callable[[Any], Any]) -> shipping.Parcel:
+def pack_function(func: Callable[[Any], Any], sent: set[type] | None = None) -> shipping.Parcel:
     try:
-        return shipping.pack(func)
+        return shipping.pack(func, sent)
     except Exception as error:
         raise Failure(error, UNPICKLABLE).to_exception(None) from error
 
 
-def _or_failure(value: object) -> object:
+def _encode(message: Chunk | Reply, known: Container[type], sent: set[type] | None = None) -> bytes:
+    """A value that cannot be pickled fails alone."""
     try:
-        shipping.dumps(value)
+        return shipping.dumps(message, known, sent)
+    except Exception:
+        values = [_or_failure(value, known) for value in message.values]
+        return shipping.dumps(message._replace(values=values), known, sent)
+
+
+def _or_failure(value: object, known: Container[type]) -> object:
+    try:
+        shipping.dumps(value, known)
     except Exception as error:
         return Failure(error, UNPICKLABLE)
     return value

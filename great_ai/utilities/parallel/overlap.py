@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import suppress
 from inspect import isawaitable
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -12,6 +13,13 @@ from .failures import Failure
 from .messages import Chunk, Reply, Send
 
 _LONGEST_HOLD_SECONDS = 0.02
+
+
+def run_loop(loop: asyncio.AbstractEventLoop, until: Callable[[], bool] = lambda: False) -> None:
+    while not until():
+        # From an item's own task these break out of the loop, and then fail the item too.
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
 
 
 class _Called(NamedTuple):
@@ -34,7 +42,7 @@ class Overlap:
         self._func = func
         self._max_in_flight = max_in_flight
         self._loop = loop or asyncio.new_event_loop()
-        self._stopped = asyncio.Event()
+        self._stopped = False
         self._waiting: deque[tuple[int, Any, Send]] = deque()
         self._tasks: set[asyncio.Task[Any] | None] = set()
         self._results: defaultdict[Send, dict[int, Any]] = defaultdict(dict)
@@ -59,11 +67,15 @@ class Overlap:
             for chunk in chunks:
                 self.add(zip(chunk.indices, chunk.values, strict=True), send)
             self._waiting.clear()
-            self._loop.call_soon_threadsafe(self._stopped.set)
+            self._loop.call_soon_threadsafe(self._stop)
 
         threading.Thread(target=feed, name="great-ai-feed", daemon=True).start()
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._stopped.wait())
+        with asyncio.Runner(loop_factory=lambda: self._loop):
+            run_loop(self._loop, until=lambda: self._stopped)
+
+    def _stop(self) -> None:
+        self._stopped = True
+        self._loop.stop()
 
     def _start_tasks(self) -> None:
         for _ in range(min(len(self._waiting), self._max_in_flight - len(self._tasks))):
@@ -84,7 +96,7 @@ class Overlap:
                 if isawaitable(result):
                     result = await result
             except BaseException as error:
-                if self._stopped.is_set():
+                if self._stopped:
                     raise
                 result = Failure(error)
             self._record(index, result, send)

@@ -13,7 +13,7 @@ from multiprocess import connection
 
 from . import shipping
 from .failures import Failure
-from .messages import UNLOADABLE, Chunk, Reply, encode
+from .messages import UNLOADABLE, Chunk, Reply, encode_reply
 from .runner import Runner
 
 
@@ -23,31 +23,40 @@ def main(handle: int) -> None:
     else:
         os.set_inheritable(handle, False)
         pipe = connection.Connection(handle)
+        # Held open past this worker's death, it would block the caller halfway through a message.
+        os.register_at_fork(after_in_child=pipe.close)
+    shipping.keep_callers_classes()
     inbox: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(pipe, inbox), daemon=True).start()
     sending = threading.Lock()
+    outbox: SimpleQueue[bytes] = SimpleQueue()
 
-    def send(message: Reply | Failure) -> None:
-        data = encode(message) if isinstance(message, Reply) else shipping.dumps(message)
+    def send(data: bytes) -> None:
         with sending, suppress(OSError):  # `_listen` deals with a caller that is gone
             pipe.send_bytes(data)
+
+    def send_outbox() -> None:
+        while True:
+            send(outbox.get())
 
     def reply(message: Reply) -> None:
         with suppress(Exception):  # the worker may be killed after this reply
             sys.stdout.flush()
-        send(message)
+        # A busy caller lets the pipe fill. A loop that waited for it would let its items time out.
+        (outbox.put if message.is_async else send)(encode_reply(message))
 
     def chunks() -> Iterator[Chunk]:
         try:
             yield from map(shipping.loads, iter(inbox.get, b""))
         except Exception as error:
-            send(Failure(error, UNLOADABLE))
+            send(shipping.dumps(Failure(error, UNLOADABLE)))
 
+    threading.Thread(target=send_outbox, daemon=True).start()
     sys.argv, parcel, options = shipping.loads(inbox.get())
     try:
         func = shipping.unpack(parcel)
     except Exception as error:
-        send(Failure(error, UNLOADABLE))
+        send(shipping.dumps(Failure(error, UNLOADABLE)))
         return
     del parcel
     assert func is not None

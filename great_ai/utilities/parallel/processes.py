@@ -19,7 +19,7 @@ from multiprocess.connection import Pipe, wait
 from . import shipping
 from .cpus import available_cpus
 from .failures import Failure
-from .messages import Chunk, Options, Reply, decode_reply, encode, pack_function
+from .messages import Chunk, Options, Reply, decode_reply, encode_chunk, pack_function
 from .workers import WorkerLostError, Workers
 
 _EXIT_GRACE_SECONDS = 5
@@ -47,7 +47,9 @@ class Processes(Workers):
                 "start more workers. Move that call into a function, or into the main script."
             )
         super().__init__(count)
-        self._greeting = shipping.dumps((sys.argv, pack_function(func), options))
+        self._functions_classes: set[type] = set()
+        parcel = pack_function(func, self._functions_classes)
+        self._greeting = shipping.dumps((sys.argv, parcel, options))
         self._children: dict[int, _Child] = {}
         self._bytes_per_input = 0.0
 
@@ -56,11 +58,13 @@ class Processes(Workers):
         for worker in new:
             self._children[worker] = _Child(threads=max(1, available_cpus() // self.count))
         for worker, chunk in chunks.items():
+            child = self._children[worker]
             if worker in new:
-                self._children[worker].send(self._greeting)
-            data = encode(chunk)
+                child.send(self._greeting)
+                child.classes.update(self._functions_classes)
+            data = encode_chunk(chunk, child.classes)
             self._bytes_per_input = len(data) / len(chunk.values)
-            self._children[worker].send(data)
+            child.send(data)
 
     def receive(self, timeout: float) -> Iterator[tuple[int, Reply]]:
         ready = wait([child.pipe for child in self._children.values()], timeout)
@@ -74,7 +78,7 @@ class Processes(Workers):
                 bytes_per_result = len(data) / max(len(reply.values), 1)
                 self.bytes_per_item = max(self._bytes_per_input, bytes_per_result)
                 yield worker, reply
-            # A process that the worker forked can keep the pipe open after the worker's death.
+            # A process that native code forked can keep the pipe open after the worker's death.
             elif child.process.poll() is not None and not child.pipe.poll():
                 raise WorkerLostError(worker, child.cause_of_death())
 
@@ -95,13 +99,15 @@ class Processes(Workers):
 
 class _Child:
     def __init__(self, threads: int) -> None:
+        self.classes: set[type] = set()
         self.pipe, far_end = Pipe()
+        flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
         limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or str(threads)
         # Last comes the folder of this package, in case it was found through a relative entry.
         paths = [*map(str, sys.path), str(Path(__file__).parents[3])]
         with far_end:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", _BOOTSTRAP, str(far_end.fileno()), *paths],
+                [sys.executable, *flags, "-c", _BOOTSTRAP, str(far_end.fileno()), *paths],
                 stdin=subprocess.DEVNULL,
                 env=dict.fromkeys(_THREAD_LIMITS, limit) | dict(os.environ),
                 **_launch_options(far_end.fileno()),

@@ -3,6 +3,9 @@
 The function is pickled once, by dill, and unpickled once in each worker. dill is given
 cloudpickle's recipes for functions, classes and modules: with its own, a script's enum does not
 travel, its helpers stop sharing their globals, and its dataclass comes back as another class.
+
+A script's class is copied with the globals that its methods use. So it crosses by reference once
+the other side has it: a second copy would undo what a worker has loaded, or try to carry that home.
 """
 
 import hashlib
@@ -13,7 +16,7 @@ import pickle
 import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Container, MutableSet
 from functools import partial
 from importlib import import_module
 from types import CodeType
@@ -36,6 +39,7 @@ _functions_lock = threading.RLock()
 _loading = threading.local()
 _classes_defined_here: WeakSet[type] = WeakSet()
 _classes_received: WeakSet[type] = WeakSet()
+_script_classes_received: MutableSet[type] = WeakSet()
 
 
 class Parcel(NamedTuple):
@@ -46,8 +50,8 @@ class Parcel(NamedTuple):
     sender: tuple[int, bytes]
 
 
-def pack(func: Callable[[Any], Any]) -> Parcel:
-    payload = _dump(_DillPickler, func)
+def pack(func: Callable[[Any], Any], sent: set[type] | None = None) -> Parcel:
+    payload = _dump(_DillPickler, func, (), sent)
     return Parcel(hashlib.sha256(payload).digest(), payload, (os.getpid(), _PROCESS_MARK))
 
 
@@ -75,21 +79,45 @@ def is_unpacking() -> bool:
     return getattr(_loading, "active", False)
 
 
-def dumps(value: object) -> bytes:
-    """Pickle items or results: at the speed of C where that works, else by dill."""
+def callers_classes() -> Container[type]:
+    """In a worker, the classes that came from the caller's script."""
+    return _script_classes_received
+
+
+def keep_callers_classes() -> None:
+    """Never let those go, in a worker that is sent each of them only once."""
+    global _script_classes_received
+    _script_classes_received = set(_script_classes_received)
+
+
+def dumps(value: object, known: Container[type] = (), sent: set[type] | None = None) -> bytes:
+    """Pickle items or results: at the speed of C where that works, else by dill.
+
+    Classes that are `known` to the reader are not copied. The script's others are added to `sent`.
+    """
     try:
-        return _dump(_FastPickler, value)
+        return _dump(_FastPickler, value, known, sent)
     except Exception:
-        return _dump(_DillPickler, value)
+        return _dump(_DillPickler, value, known, sent)
 
 
-def _dump(pickler: Callable[..., Any], value: object) -> bytes:
+def _dump(
+    pickler: Callable[..., Any], value: object, known: Container[type], sent: set[type] | None
+) -> bytes:
     file = io.BytesIO()
-    pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
+    copied: set[type] = set()
+    pickler(file, known, copied).dump(value)
+    if sent is not None:
+        sent.update(copied)
     return file.getvalue()
 
 
 class _FastPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, known: Container[type], copied: set[type]) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self._known = known
+        self._copied = copied
+
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, CodeType):  # cloudpickle would hide the file's name from tracebacks
             return marshal.loads, (marshal.dumps(obj, _REPEATABLE_MARSHAL_VERSION),)
@@ -103,9 +131,14 @@ class _FastPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
         recipe = super().reducer_override(obj)
         if isinstance(obj, type) and recipe is not NotImplemented and len(recipe) == 6:
+            if obj in self._known:
+                return recipe[:2]  # an empty class, which cloudpickle swaps for the reader's own
             if obj not in _classes_received:
                 _classes_defined_here.add(obj)
-            return (*recipe[:5], partial(_fill_class, recipe[5]))
+            is_scripts = getattr(sys.modules["__main__"], obj.__name__, None) is obj
+            if is_scripts:
+                self._copied.add(obj)
+            return (*recipe[:5], partial(_fill_class, recipe[5], is_scripts))
         return recipe
 
 
@@ -113,9 +146,9 @@ class _DillPickler(dill.Pickler):  # type: ignore[misc]
     # dill's own `save` imports NumPy, which takes as long as starting a worker.
     save = dill.Pickler.__base__.save
 
-    def __init__(self, file: io.BytesIO, protocol: int) -> None:
-        super().__init__(file, protocol)
-        self._recipes = _FastPickler(io.BytesIO(), protocol)
+    def __init__(self, file: io.BytesIO, known: Container[type], copied: set[type]) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self._recipes = _FastPickler(io.BytesIO(), known, copied)
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, io.BufferedWriter | io.BufferedRandom | io.FileIO) and obj.writable():
@@ -131,8 +164,12 @@ def _global_generator(module_name: str) -> object:
     return import_module(module_name).random.__self__
 
 
-def _fill_class(fill: Callable[[type, object], object], cls: type, state: object) -> None:
+def _fill_class(
+    fill: Callable[[type, object], object], is_scripts: bool, cls: type, state: object
+) -> None:
     """Complete a class that came by value, unless it has come home: that one is the original."""
     if cls not in _classes_defined_here:
         _classes_received.add(cls)
+        if is_scripts:
+            _script_classes_received.add(cls)
         fill(cls, state)

@@ -7,11 +7,18 @@ from queue import SimpleQueue
 from time import monotonic
 from typing import Any
 
+from .failures import Failure
 from .messages import Chunk, Options, Reply
 from .runner import Runner
-from .workers import Workers, drain
+from .workers import WorkerLostError, Workers, drain
 
 _EXIT_GRACE_SECONDS = 1
+_THREAD_ENDED = (
+    "Its worker thread could not go on. If it ran out of open files, lower concurrency=: "
+    "each thread has an event loop, which runs up to max_in_flight= items at once."
+)
+
+_Replies = SimpleQueue[tuple[int, Reply | Failure]]
 
 
 class Threads(Workers):
@@ -20,7 +27,7 @@ class Threads(Workers):
         self._func = func
         self._options = options
         self._threads: dict[int, _Thread] = {}
-        self._replies: SimpleQueue[tuple[int, Reply]] = SimpleQueue()
+        self._replies: _Replies = SimpleQueue()
 
     def submit(self, chunks: dict[int, Chunk]) -> None:
         for worker, chunk in chunks.items():
@@ -31,7 +38,10 @@ class Threads(Workers):
             self._threads[worker].inbox.put(chunk)
 
     def receive(self, timeout: float) -> Iterator[tuple[int, Reply]]:
-        return drain(self._replies, timeout)
+        for worker, reply in drain(self._replies, timeout):
+            if isinstance(reply, Failure):
+                raise WorkerLostError(worker, reply)
+            yield worker, reply
 
     def close(self, *, finished: bool) -> None:
         for thread in self._threads.values():
@@ -45,15 +55,18 @@ class Threads(Workers):
 
 
 class _Thread(threading.Thread):
-    def __init__(self, worker: int, runner: Runner, replies: SimpleQueue[tuple[int, Reply]]):
+    def __init__(self, worker: int, runner: Runner, replies: _Replies) -> None:
         super().__init__(name=f"great-ai-map-{worker}", daemon=True)
         self.runner = runner
         self.inbox: SimpleQueue[Chunk | None] = SimpleQueue()
-        self._send = lambda reply: replies.put((worker, reply))
+        self._send: Callable[[Reply | Failure], None] = lambda reply: replies.put((worker, reply))
         self._callers_context = copy_context()
 
     def run(self) -> None:
-        self._callers_context.run(self.runner.serve, self._chunks(), self._send)
+        try:
+            self._callers_context.run(self.runner.serve, self._chunks(), self._send)
+        except BaseException as error:
+            self._send(Failure(error, _THREAD_ENDED))
 
     def _chunks(self) -> Iterator[Chunk]:
         while (chunk := self.inbox.get()) and not self.runner.stopped:

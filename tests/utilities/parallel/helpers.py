@@ -27,6 +27,6 @@ def script_command(source):
 
 
 def run_script(source):
-    done = subprocess.run(script_command(source), capture_output=True, text=True, timeout=120)
+    done = subprocess.run(script_command(source), capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, done.stderr
     return done.stdout

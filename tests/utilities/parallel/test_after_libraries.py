@@ -1,10 +1,14 @@
+from pathlib import Path
+
 from .helpers import run_script
 
 
-def test_a_map_after_the_caller_has_used_threaded_libraries_and_databases(mongo_url):
-    output = run_script(f"""
-        import sqlite3, pymongo, torch
+def test_maps_after_threaded_libraries_and_databases_store_each_trace_once(mongo_credentials):
+    Path("mongo.ini").write_text("".join(f"{k} = {v}\n" for k, v in mongo_credentials.items()))
+    output = run_script("""
+        import sqlite3, torch
         from sklearn.cluster import KMeans
+        from great_ai import GreatAI, MongoDbDriver
         from great_ai.utilities import parallel_map
 
         points = torch.rand(300, 300)
@@ -12,16 +16,24 @@ def test_a_map_after_the_caller_has_used_threaded_libraries_and_databases(mongo_
         model = KMeans(3).fit(layer(points).detach().numpy())
         database = sqlite3.connect("rows.db")
         database.execute("create table rows (label)")
-        mongo = pymongo.MongoClient({mongo_url!r})
-        mongo.admin.command("ping")
 
-        def label(row):
-            with pymongo.MongoClient({mongo_url!r}) as client:
-                client.admin.command("ping")
+        @GreatAI.create
+        def label(row: int) -> int:
             return int(model.predict(layer(points).detach().numpy())[row])
 
-        labels = list(parallel_map(label, range(6), concurrency=2))
-        database.executemany("insert into rows values (?)", zip(labels))
-        print(labels == list(map(label, range(6))), *database.execute("select count() from rows"))
+        @GreatAI.create
+        def double(number: int) -> int:
+            return 2 * number
+
+        here = [label(row) for row in range(6)]
+        batched = label.process_batch(range(6), concurrency=2)  # stored by this process
+        mapped = list(parallel_map(double, range(6), concurrency=2))  # stored by the workers
+
+        assert [trace.output for trace in batched] == [trace.output for trace in here]
+        assert [trace.output for trace in mapped] == [0, 2, 4, 6, 8, 10]
+        stored = [trace.trace_id for trace in MongoDbDriver().query()[0]]
+        assert sorted(stored) == sorted(trace.trace_id for trace in here + batched + mapped)
+        database.executemany("insert into rows values (?)", zip(stored))
+        print(*database.execute("select count(distinct label) from rows"))
     """)
-    assert output == "True (6,)\n"
+    assert output == "(18,)\n"

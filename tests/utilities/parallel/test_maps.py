@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import pickle
+import sys
 import threading
 import time
 from collections import Counter
@@ -21,7 +22,7 @@ from great_ai.utilities import (
     threaded_parallel_map,
 )
 
-from .helpers import wait_until
+from .helpers import run_script, wait_until
 
 
 def as_kind(kind, func):
@@ -186,6 +187,32 @@ def test_ignored_failures_become_none_and_keep_their_text_out_of_the_log(any_map
     assert results == ["fine", None, None, None, None, "fine"]
     assert "Item 1 failed with ValueError" in caplog.text
     assert "private" not in caplog.text
+
+
+def test_an_exit_in_an_items_own_task_fails_that_item_alone(any_map):
+    async def step(item):
+        await asyncio.sleep(0)
+        return item or sys.exit(1)
+
+    async def work(item):
+        return await asyncio.create_task(step(item))
+
+    assert list(any_map(work, range(600), ignore_exceptions=True)) == [None, *range(1, 600)]
+
+
+def test_a_thread_that_cannot_have_an_event_loop_is_an_error():
+    output = run_script("""
+        import asyncio, resource
+        from great_ai.utilities import WorkerException, threaded_parallel_map
+        list(threaded_parallel_map(asyncio.sleep, [0]))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (30, 30))
+        try:
+            list(threaded_parallel_map(asyncio.sleep, [0] * 40, concurrency=40))
+        except WorkerException as error:
+            print(error)
+    """)
+    assert "Too many open files" in output
+    assert "lower concurrency=" in output
 
 
 def test_an_error_of_the_input_propagates_or_ends_it(any_map):

@@ -1,5 +1,7 @@
 """Worker processes start clean, and always end."""
 
+import asyncio
+import ctypes
 import itertools
 import os
 import signal
@@ -39,14 +41,56 @@ def test_a_dead_worker_is_an_error_even_when_failures_are_ignored(die, cause):
 
 def test_a_death_is_noticed_though_a_forked_process_holds_the_pipe():
     def work(item):
-        if (pid := os.fork()) == 0:
-            time.sleep(600)
+        native = ctypes.PyDLL(None)
+        if (pid := native.fork()) == 0:
+            native.sleep(600)
         Path("pid").write_text(str(pid))
         os._exit(3)
 
     with pytest.raises(WorkerException, match="exit code 3"):
         list(parallel_map(work, [0]))
     wait_until(lambda: is_gone(int(Path("pid").read_text())))
+
+
+def test_a_large_item_for_a_dead_worker_is_an_error_though_its_fork_lives():
+    def work(item):
+        if os.fork() == 0:
+            time.sleep(600)
+        Path("pid").write_text(str(os.getpid()))
+
+    def items():
+        yield 0
+        worker = psutil.Process(int(Path("pid").read_text()))
+        worker.kill()
+        wait_until(lambda: is_gone(worker.pid))
+        yield bytes(2**22)
+
+    with pytest.raises(WorkerException, match="signal 9"):
+        list(parallel_map(work, items(), concurrency=1, chunk_size=1))
+
+
+def test_async_items_go_on_while_the_caller_is_busy():
+    async def work(item):
+        while item and not Path(f"after {item - 1}").exists():
+            await asyncio.sleep(0.01)
+        if item:
+            asyncio.get_running_loop().call_later(0.05, Path(f"after {item}").touch)
+        return bytes(2**22)
+
+    results = parallel_map(work, range(3), concurrency=1, chunk_size=3)
+    next(results)
+    Path("after 0").touch()
+    wait_until(Path("after 2").exists)
+    assert len(list(results)) == 2
+
+
+def test_workers_get_the_interpreters_flags():
+    python, script = script_command("""
+        import sys
+        from great_ai.utilities import parallel_map
+        print(*parallel_map(lambda _: sys.flags.utf8_mode + sys.flags.bytes_warning, [0]))
+    """)
+    assert subprocess.check_output([python, "-X", "utf8", "-b", script], text=True) == "2\n"
 
 
 def test_a_worker_that_cannot_start_is_an_error(monkeypatch):

@@ -72,6 +72,48 @@ def test_a_notebook_cell_agrees_with_map():
     assert run_script(kernel) == "top level\n"
 
 
+def test_a_scripts_class_keeps_what_it_loads_in_a_worker_and_leaves_it_there():
+    output = run_script("""
+        import gc, sqlite3
+        from concurrent.futures import ProcessPoolExecutor
+        from dataclasses import dataclass
+        from multiprocessing import get_context
+        from great_ai.utilities import parallel_map
+
+        database = model = None
+
+        @dataclass
+        class Page:
+            def look_up(self):
+                global database
+                database = database or sqlite3.connect(":memory:", check_same_thread=False)
+                database.execute("create table if not exists visits (x)")
+                database.execute("insert into visits values (1)")
+                self.visits = database.total_changes
+                return self
+
+            def predict(self):
+                return model
+
+        def load_and_predict(page: Page):
+            global model
+            model = "loaded"
+            return page.predict()
+
+        def visit(page):
+            gc.collect()
+            return page and page.look_up()
+
+        if __name__ == "__main__":
+            print(*parallel_map(load_and_predict, [Page()]))
+            pages = parallel_map(visit, [Page(), 0, 0, 0, Page()], concurrency=1, chunk_size=1)
+            print([page.visits for page in pages if type(page) is Page])
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                print(*parallel_map(visit, [Page()], executor=pool))
+    """)
+    assert output == "loaded\n[1, 2]\nPage()\n"
+
+
 def test_a_class_known_only_from_the_items_comes_back_as_itself(pickling_map):
     class Local:
         pass
