@@ -17,6 +17,7 @@ from great_ai.monitoring.reports import Comparison, Evaluation
 _CHANGES_SHOWN = 10
 _ERRORS_SHOWN = 3
 _WIDEST_CELL = 40
+_MOST_UNFIT = 0.1
 
 
 def _repeatable(flag: str, form: str, meaning: str) -> Any:
@@ -102,6 +103,13 @@ def _missed(
 ) -> Iterator[str]:
     if len(result.failures) == result.samples:
         yield "every prediction raised an error."
+    # The outputs decide what fits, so a broken model could be scored on its best examples alone.
+    examples = result.samples + result.unfit
+    if (lowest or highest) and result.unfit > _MOST_UNFIT * examples:
+        yield (
+            f"{result.unfit:,} of {examples:,} expected values do not fit the output, too many to "
+            "trust the scores. Check what the function returns, or mend the ground truth."
+        )
     for name in lowest | highest:
         if (value := result.metrics.get(name)) is None:
             yield f"there is no metric {name!r} to bound. There are {', '.join(result.metrics)}."

@@ -35,16 +35,23 @@ def is_contradicted(output: Json, feedback: Json) -> bool:
 
 
 def form_of(output: Json) -> Form:
-    answer, _ = shapes.opened(answer_in(output), 1)
+    answer = answer_in(output)
+    if answer is None or shapes.description(answer):
+        return "any"
+    answer, _ = shapes.opened(answer, 1)
     if isinstance(answer, list) and not shapes.is_annotated(output):
-        has_labels = shapes.is_multi_label(output) or all(map(shapes.is_scalar, answer))
-        return "labels" if has_labels else "json"
+        has_labels = {*map(type, answer)} in (set(), {str}, {int})
+        return "labels" if has_labels or shapes.is_multi_label(output) else "json"
     if shapes.has(output, TAG) and output[TAG] == "float":
         return "number"
     forms: dict[type, Form] = {str: "text", int: "number", float: "number", bool: "truth"}
-    return (
-        "any" if answer is None or shapes.description(answer) else forms.get(type(answer), "json")
-    )
+    return forms.get(type(answer), "json")
+
+
+def tells_its_type(output: Json) -> bool:
+    """False for a failed call's, and for a list or set with nothing in it."""
+    answer, _ = shapes.opened(answer_in(output), 1)
+    return shapes.is_annotated(output) or answer not in (None, [])
 
 
 def read_feedback(text: str, output: Json) -> Json:

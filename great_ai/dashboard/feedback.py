@@ -6,7 +6,7 @@ from typing import Any
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from great_ai.dashboard import search
-from great_ai.dashboard.answers import Form, answer_in, form_of, read_feedback
+from great_ai.dashboard.answers import Form, answer_in, form_of, read_feedback, tells_its_type
 from great_ai.dashboard.drawing import shapes
 from great_ai.dashboard.drawing.values import draw
 from great_ai.dashboard.parts import Node, box, card, labelled, note, notice
@@ -39,7 +39,8 @@ def panel(visit: Visit, document: Document) -> Node:
     control: Node = dcc.Input("", id="feedback-text", autoComplete="off")
     if form == "json":
         control = dcc.Textarea(_draft(document), id="feedback-text", spellCheck=False)
-    can_confirm = answer_in(document["output"]) is not None and is_whole(document["output"])
+    answer = answer_in(document["output"])
+    can_confirm = untag(answer) is not None and is_whole(answer)
     save = html.Button("Save", id="feedback-save", type="submit", className="button")
     confirm = html.Button(
         "The output is right",
@@ -110,9 +111,12 @@ def _is_open(visit: Visit, document: Document) -> bool:
 
 
 def _typical_output(visit: Visit, document: Document) -> Json:
-    """A failed call has no output to tell the type of its answer, so another's does."""
+    """Where an output does not tell the type of its answer, another call's does."""
     output = document["output"]
-    return search.recent_values(visit).get("output") if output is None else output
+    if tells_its_type(output):
+        return output
+    others = (each["output"] for each in search.recent(visit))
+    return next(filter(tells_its_type, others), output)
 
 
 def _state(document: Document) -> Node:

@@ -59,10 +59,14 @@ def in_time(documents: Iterable[Document]) -> Iterator[Document]:
             return
 
 
+def recent(visit: Visit) -> Iterator[Document]:
+    return in_time(visit.deployment.settings.traces.select(predictions(visit, 30)))
+
+
 def recent_values(visit: Visit) -> dict[str, Any]:
     """An example of each logged value, from which to offer filters and to tell their types."""
     found: dict[str, Any] = {}
-    for document in in_time(visit.deployment.settings.traces.select(predictions(visit, 30))):
+    for document in recent(visit):
         answers = {name: document[name] for name in ("output", "feedback")}
         for key, value in (document["logged_values"] | answers).items():
             if found.get(key) is None and len(found) < _MOST_KEYS:

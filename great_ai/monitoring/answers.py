@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from enum import Enum
 from typing import Any, Literal, get_args, get_origin
 
@@ -13,6 +14,7 @@ from great_ai.values.wire import untag
 _SCALARS = (str, bool, int, float)
 _LARGEST = 1e100  # sums of squares stay finite
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
+_MOST_REPEATING = 0.2
 
 
 class Reading:
@@ -34,6 +36,10 @@ class Reading:
                 self.kind = "labels"
             elif float in (annotation, *get_args(annotation)) or kinds["numbers"]:
                 self.kind = "numbers"
+        elif self.kind == "labels" and Decimal in (annotation, *get_args(annotation)):
+            self.kind = "numbers"  # stored as text
+        elif self.kind == "label_sets" and _are_sequences([*outputs, *expected]):
+            self.kind = "other"
         self._read = _READERS[self.kind]
         self._types: set[type] = set()
         self._has_digit_labels = False
@@ -59,6 +65,14 @@ class Reading:
         return str(answer) if self._has_digit_labels and type(answer) is int else None
 
 
+def without_confidences(value: Json) -> Json:
+    """A list of classifications as its labels. Any other value stays as it is."""
+    is_classified = type(value) is list and all(
+        type(item) is dict and "label" in item and "start" not in item for item in value
+    )
+    return [item["label"] for item in value] if is_classified else value
+
+
 def _kind_of(stored: Json) -> OutputKind | None:
     value = untag(stored)
     if value is None or value == []:
@@ -72,12 +86,21 @@ def _kind_of(stored: Json) -> OutputKind | None:
             return "labels"
         if "value" in value and value.keys() <= {"value", "explanation"}:
             return "numbers"
-    if _spans(value) is not None:
+    are_texts = type(value) is list and all(type(item) is str for item in value)
+    # Other letters alone, such as ["E"], are more likely labels than tags.
+    if _spans(value) is not None and (not are_texts or "O" in value or "B" in value):
         return "spans"
-    # Unlike a set of them, a list of numbers is a vector.
+    # Unlike a set of them, a list with numbers is a vector, or a record such as ("cat", 0.9).
     is_set = type(stored) is dict and stored.get(TAG) in ("set", "frozenset")
-    is_vector = type(value) is list and not is_set and type(value[0]) not in (str, dict)
+    is_vector = type(value) is list and not is_set and not {*map(type, value)} <= {str, dict}
     return "other" if is_vector or _label_set(value) is None else "label_sets"
+
+
+def _are_sequences(stored: Sequence[Json]) -> bool:
+    """Labels that often repeat within a list are one for each row or token, so order matters."""
+    lists = [value for value in map(untag, stored) if type(value) is list]
+    repeating = sum(0 < len(_label_set(each) or ()) < len(each) for each in lists)
+    return repeating > _MOST_REPEATING * len(lists)
 
 
 def _is_choice(annotation: Any) -> bool:
@@ -127,8 +150,7 @@ def _spans(value: Json) -> frozenset[Hashable] | None:
         return None
     tags = [_field(item, "tag") for item in items]
     if all(tag in ("B", "I", "O", "E", "S") for tag in tags):
-        is_tagged = not items or type(items[0]) is dict or "O" in tags or "B" in tags
-        return _chunks(tags) if is_tagged else None
+        return _chunks(tags)
     found: set[Hashable] = set()
     for position, item in enumerate(items):
         if type(item) is dict and (inner := _spans(item)) is not None:
@@ -157,5 +179,5 @@ _READERS: dict[OutputKind, Callable[[Json], Any]] = {
     "integers": _number,
     "label_sets": _label_set,
     "spans": _spans,
-    "other": lambda value: value,
+    "other": without_confidences,
 }

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from great_ai.monitoring.answers import Reading
+from great_ai.monitoring.answers import Reading, without_confidences
 from great_ai.monitoring.features import Features, add_features
 from great_ai.monitoring.results import Drift
 from great_ai.monitoring.sampling import NEWEST_FIRST, Budget, Reader
@@ -138,7 +138,8 @@ def _output_columns(
                 features, OUTPUT, f"{answer:.15g}" if type(answer) is float else str(answer), pick
             )
         else:
-            add_features(features, OUTPUT, stored if reading.kind == "other" else answer, pick)
+            value = without_confidences(stored) if reading.kind == "other" else answer
+            add_features(features, OUTPUT, value, pick)
         if not is_trained and type(stored) is dict and type(stored.get("confidence")) is float:
             features[f"{OUTPUT}.confidence"] = stored["confidence"]
         return features

@@ -1,12 +1,13 @@
 """Breaking a stored value into features: named numbers and texts."""
 
 import random
+from collections.abc import Iterable
 from itertools import islice
 from math import isfinite
 from typing import Any, TypeAlias
 
 from great_ai.values.decoding import decode
-from great_ai.values.encoding import TAG, Json
+from great_ai.values.encoding import TAG, Json, encode
 from great_ai.values.wire import untag
 
 Features: TypeAlias = dict[str, Any]
@@ -45,20 +46,31 @@ def _add(features: Features, name: str, value: Json, pick: random.Random, depth:
     elif cls is list:
         _add_list(features, name, value, pick, depth)
     elif TAG not in value:
-        for key, item in islice(value.items(), _MOST_FIELDS):
-            _add(features, f"{name}.{key[:_LONGEST_NAME]}", item, pick, depth + 1)
+        _add_fields(features, name, value.items(), pick, depth)
+    elif value[TAG] == "dict":
+        _add_fields(features, name, value["items"], pick, depth)
+    elif value[TAG] in ("tuple", "set", "frozenset"):
+        _add_list(features, name, value["items"], pick, depth)
     elif value[TAG] in ("bytes", "image"):
         features[f"{name}.bytes"] = float(len(value["base64"]) * 3 // 4)
     elif value[TAG] == "array" and "base64" in value:
         _add_array(features, name, decode(value), pick, depth)
-    elif value[TAG] in ("float", "str", "tuple", "set", "frozenset", "dict", "series", "array"):
-        _add(features, name, untag(value), pick, depth + 1)
+    elif value[TAG] in ("float", "str", "series", "array"):
+        # Encoded again, or a user's own key could pass for our tag.
+        _add(features, name, encode(untag(value)), pick, depth + 1)
     elif value[TAG] == "frame":
         columns = [column for column in value["columns"][:_MOST_FIELDS] if column["items"]]
         rows = len(columns[0]["items"]) if columns else 0
         features[f"{name}.length"], row = float(rows), pick.randrange(rows or 1)
-        _add(features, name, {str(c["name"]): c["items"][row] for c in columns}, pick, depth)
+        _add_fields(features, name, [(c["name"], c["items"][row]) for c in columns], pick, depth)
     # Dates are left out, because they always move on; so is whatever was not stored.
+
+
+def _add_fields(
+    features: Features, name: str, fields: Iterable[Json], pick: random.Random, depth: int
+) -> None:
+    for key, item in islice(fields, _MOST_FIELDS):
+        _add(features, f"{name}.{str(untag(key))[:_LONGEST_NAME]}", item, pick, depth + 1)
 
 
 def _add_list(
@@ -68,7 +80,7 @@ def _add_list(
     if len(items) <= _LONGEST_VECTOR and all(map(_is_number, items)):
         for position, item in enumerate(items):
             _add(features, f"{name}[{position}]", item, pick, depth + 1)
-    elif type(item := pick.choice(items)) is dict and TAG not in item:
+    elif type(item := pick.choice(items)) is dict and item.get(TAG, "dict") == "dict":
         _add(features, name, item, pick, depth + 1)
     else:
         _add(features, f"{name}[]", item, pick, depth + 1)

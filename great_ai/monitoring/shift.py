@@ -149,7 +149,9 @@ def _histogram(sides: list[NDArray[Any]]) -> tuple[list[str], NDArray[Any]]:
     step = _round_up((high - low) / _BINS)
     if (distinct == distinct.round()).all():
         step = np.ceil(step)
-    edges = np.unique(np.arange(np.floor(low / step) + 1, np.floor(high / step) + 1) * step)
+    edges = np.arange(np.floor(low / step) + 1, np.floor(high / step) + 1) * step
+    # 14 * 0.2 is a little over 2.8, which would put 2.8 in the bin below.
+    edges = np.unique([float(f"{edge:.15g}") for edge in edges])
     edges = edges if len(edges) else np.array([high])
     counts = [np.bincount(np.digitize(side, edges), minlength=len(edges) + 1) for side in sides]
     marks = _spelt(edges)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from great_ai.errors import ArgumentTypeError, ArgumentValidationError, MissingArgumentError
+from great_ai.errors import ArgumentValidationError, MissingArgumentError
 from great_ai.prediction.signature import Signature
 from great_ai.tracing.documents import Document, to_trace
 from great_ai.tracing.trace import GROUND_TRUTH, ONLINE, OWNER_PREFIX
 from great_ai.values.encoding import TAG, Json, is_whole
 
-_REFUSALS = {e.__name__ for e in (ArgumentValidationError, ArgumentTypeError, MissingArgumentError)}
+_REFUSALS = {e.__name__ for e in (ArgumentValidationError, MissingArgumentError)}
 
 
 def belongs_to(document: Document, function: str) -> bool:

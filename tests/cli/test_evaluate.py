@@ -52,6 +52,13 @@ def test_every_missed_bound_is_named_and_json_is_only_json():
     assert "no metric 'f1' to bound. There are accuracy, macro_f1" in result.stderr
 
 
+def test_a_bound_does_not_hold_on_the_few_examples_that_fit():
+    add_ground_truth(["a"] * 4, ["short", 1, 2, 3], tags="mixed")
+    result = evaluate("--tags", "mixed", "--min", "accuracy=0.9")
+    assert "accuracy  1.0000" in result.stdout
+    assert (result.returncode, "3 of 4 expected values" in result.stderr) == (1, True)
+
+
 def test_two_versions_are_compared():
     flags = ("--model", "length=1", "--against", "length=production")
     text = evaluate(*flags).stdout

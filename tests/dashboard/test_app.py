@@ -153,3 +153,10 @@ def test_the_quickstarts_sample_traffic_can_be_sent_twice_and_fills_the_dashboar
     page = Dashboard(traffic.classify_iris).page()
     assert "differ from the reference in petal_length" in text_of(page)
     assert len(list(components(page, "Graph"))) == 2
+
+
+def test_drift_says_that_a_text_is_measured_by_its_length_and_survives_a_type_key():
+    function = GreatAI.create(lambda text, options: 1)
+    for n in range(70):
+        function("x" * n, {"$type": "image"})
+    assert "text, length in characters" in Dashboard(function).text("drift?feature=text")

@@ -47,6 +47,8 @@ def drawn(value):
         (float("nan"), "nan", "nan"),
         ("", '""', '""'),
         ({1: (2, False)}, "1:\xa0[2, false]", "1 2 false"),
+        (pd.Series({"cat": 0.5, "dog": np.nan}), "cat:\xa00.5, dog:\xa0nan", "cat 0.5 dog nan"),
+        (pd.Series([3, 4]), "3, 4", "3 4"),
         (np.array([[1, 2]]), "[1, 2]", "0 1 1 2"),
         (datetime.date(2030, 1, 2), "2030-01-02", "2030-01-02"),
         (b"%PDF-", "File (5 bytes)", "File (5 bytes)"),

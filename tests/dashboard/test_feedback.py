@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from great_ai import (
@@ -38,6 +39,8 @@ def labels(*names):
         (labels(), "x", ["x"]),
         ({"a"}, "[]", []),
         ({"a": 1}, '{"a": 2}', {"a": 2}),
+        (pd.Series({"a": 1}), '{"a": 2}', {"a": 2}),
+        ({"$type": "image"}, '{"a": 2}', {"a": 2}),
         (None, "007", "007"),
         (None, "7", 7),
     ],
@@ -53,6 +56,8 @@ def test_typed_feedback_takes_the_type_of_the_output(output, typed, feedback):
         (1.5, "nan", "not a number"),
         (True, "perhaps", "true or false"),
         (MARKED, "cat", "not JSON"),
+        (("cat", 0.9), "dog, 1", "not JSON"),
+        (pd.Series({"a": 1, "b": 2}), "2, 1", "not JSON"),
         (labels("a"), '["a"', "not JSON"),
         ({"a": 1}, "null", "Use Remove"),
     ],
@@ -72,6 +77,8 @@ def test_feedback_that_cannot_be_meant_is_refused(output, typed, reason):
         (MARKED, "F1 100%"),
         ([MARKED, MARKED], "F1 100%"),
         ({"a": (1, 2)}, "Exact match 100%"),
+        (pd.Series({"a": 0.5}), "Exact match 100%"),
+        ([ClassificationOutput("a", 0.5)] * 2, "Exact match 100%"),
     ],
 )
 def test_a_confirmed_output_scores_perfectly(output, headline):
@@ -104,6 +111,25 @@ def test_a_failed_call_takes_the_type_of_other_outputs():
     dashboard.give_feedback(dashboard.rows()[0]["id"], "12")
 
     assert [trace.feedback for trace in query_ground_truth()] == ["12"]
+
+
+def test_an_empty_output_takes_the_type_of_other_outputs():
+    function = GreatAI.create(lambda n: labels(*range(n)))
+    function(2)
+    trace_id = function(0).trace_id
+
+    Dashboard(function).give_feedback(trace_id, "1, 2")
+
+    assert SqliteDriver().get(trace_id).feedback == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("output", "is_hidden"), [(ClassificationOutput("a", 1, object()), False), (float("nan"), True)]
+)
+def test_only_an_answer_that_can_be_scored_can_be_confirmed(output, is_hidden):
+    function = GreatAI.create(lambda: output)
+    buttons = components(Dashboard(function).page(f"traces/{function().trace_id}"), "Button")
+    assert [each["hidden"] for each in buttons if each["id"] == "feedback-confirm"] == [is_hidden]
 
 
 def test_ground_truth_and_deleted_traces_take_no_feedback():

@@ -115,6 +115,12 @@ def test_estimates_may_spread_less_than_the_truth_but_not_lie_beside_it(rng, bia
     assert statuses(monitor_of().drift())["output"] == status
 
 
+def test_a_classification_of_each_row_is_compared_with_bare_labels():
+    add_ground_truth([0] * 50, [["a", "a"]] * 50)
+    store(call(arguments={"x": 0}, output=[ClassificationOutput("a", 1)] * 2) for _ in range(50))
+    assert statuses(monitor_of().drift()) == {"x": "ok", "output.length": "ok", "output[]": "ok"}
+
+
 def test_only_the_functions_own_training_data_is_its_reference():
     store(call(arguments={"x": i % 10}, output=1) for i in range(100))
     add_ground_truth([1000] * 6000, [1] * 6000, function="another")
@@ -171,6 +177,10 @@ def test_features_are_bounded_and_none_hides_the_output():
         ([{"a": "b"}], {"x.length": 1, "x.a": "b"}),
         (pd.DataFrame([{"a": "b"}]), {"x.length": 1, "x.a": "b"}),
         (pd.DataFrame({"a": []}), {"x.length": 0}),
+        ({"$type": "image", 2: 1}, {"x.$type": "image", "x.2": 1}),
+        (({"$type": "frame"},), {"x.length": 1, "x.$type": "frame"}),
+        (pd.Series({"$type": "bytes", "a": 1}), {"x.$type": "bytes", "x.a": 1}),
+        ((datetime(2020, 1, 1),), {"x.length": 1}),
         (b"abc", {"x.bytes": 3}),
         ("a" * 70, {"x": 70}),
         ({"when": datetime(2020, 1, 1), "client": object()}, {}),
@@ -196,6 +206,13 @@ def test_any_values_give_a_plot_whose_shares_add_up(before, after, are_estimates
     json.dumps(asdict(feature), allow_nan=False)
     assert len(set(feature.bins)) == len(feature.bins) == len(feature.recent.shares)
     assert sum(feature.reference.shares) + feature.reference.missing == pytest.approx(1)
+
+
+def test_a_number_on_an_edge_is_in_the_bin_that_begins_there():
+    tenths = [n / 10 for n in range(20, 42)] * 5
+    feature = detect_drift({"x": Samples(tenths, tenths)})["x"]
+    assert "2.8 to 3" in feature.bins
+    assert feature.recent.shares == pytest.approx([1 / 11] * 11)
 
 
 def test_a_significant_but_tiny_shift_is_no_drift():

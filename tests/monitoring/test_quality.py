@@ -1,5 +1,6 @@
 import json
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any, Literal
 
 import numpy as np
@@ -64,6 +65,12 @@ def quality_of(pairs):
         ([([TEXT, TEXT], [TEXT, AnnotatedText("a", [])])], HALF_FOUND),
         ([(TOKENS, ["B", "I", "O", "O"])], HALF_FOUND),
         ([(TOKENS, ["S", "O", "O", "S"])], {"f1": 0.5, "precision": 0.5, "recall": 0.5}),
+        ([(TOKENS, ["S"] * 4)], {"f1": 1 / 3, "precision": 0.5, "recall": 0.25}),
+        ([(["E"], ["S"])], {"f1": 0, "precision": 0, "recall": 0}),
+        ([(np.array([*"aab"]), [*"bba"]), (np.array([*"ab"]), [*"ab"])], {"exact_match": 0.5}),
+        ([([CAT, CAT, DOG], ["cat", "cat", "dog"]), ([CAT], [DOG])], {"exact_match": 0.5}),
+        ([([{"label": "a", "score": 0.7}] * 2, ["a", "a"])], {"exact_match": 1}),
+        ([(("cat", 0.5), ["dog", 0.5]), (("cat", 1), ["cat", 1])], {"exact_match": 0.5}),
         ([(np.array([1, 2]), [1, 2]), ((1, 2), [2, 1])], {"exact_match": 0.5}),
         ([({"a": 1, "b": [2]}, {"b": [2], "a": 1})], {"exact_match": 1}),
     ],
@@ -98,6 +105,14 @@ def test_the_return_type_tells_classes_from_amounts(annotation, kind):
 
     store([call(output=1, feedback=0)])
     assert monitor_of(predict).quality().kind == kind
+
+
+def test_decimals_are_amounts():
+    @GreatAI.create
+    def predict(x) -> Decimal: ...
+
+    store([call(output=Decimal("3.50"), feedback=3)])
+    assert monitor_of(predict).quality().metrics == {"mae": 0.5, "rmse": 0.5}
 
 
 def test_an_explanation_need_not_be_data_but_an_output_must():

@@ -97,8 +97,11 @@ def opened(value: Json, most_rows: int) -> tuple[Json, int]:
             return value, 0
         case "float":
             return value["value"], 0
-        case "tuple" | "set" | "frozenset" | "series":
+        case "tuple" | "set" | "frozenset":
             return value["items"], 0
+        case "series":
+            plain, items = untag(value), value["items"]
+            return dict(zip(plain, items, strict=True)) if isinstance(plain, dict) else items, 0
         case "dict":
             return {str(untag(key)): item for key, item in value["items"]}, 0
         case "frame":

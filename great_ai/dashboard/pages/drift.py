@@ -93,7 +93,8 @@ def _plot(position: int, name: str, feature: FeatureDrift) -> Node:
         height=210,
         bargap=0.25,
     )
-    return card(wording.cut(name, 80), plot, aside=badge(*_STATUSES[feature.status]))
+    title = wording.cut(name, 80) + (", length in characters" if feature.kind == "length" else "")
+    return card(title, plot, aside=badge(*_STATUSES[feature.status]))
 
 
 def _table(visit: Visit, drift: Drift, ranked: list[tuple[str, FeatureDrift]]) -> Node:

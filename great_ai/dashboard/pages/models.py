@@ -98,13 +98,11 @@ def _scores(quality: Quality, key: str, version: int) -> list[list[Node]]:
 def _advice(key: str, requests: list[ModelRequest], newest: int) -> list[Node]:
     alias = next((request.version for request in requests if request.follows_alias), None)
     if alias is None:
-        words = "To change versions without a restart, promote one and ask for the alias:"
         return [
-            note(words),
-            code(
-                f"great-ai models promote {shlex.quote(key)} {newest}\n"
-                f'@use_model("{key}", version="production")'
-            ),
+            note("To change versions without a restart, promote one:"),
+            code(f"great-ai models promote {shlex.quote(key)} {newest}"),
+            note("Then have the function ask for the alias:"),
+            code(f'@use_model("{key}", version="production")'),
         ]
     flag = "" if alias == "production" else f" --alias {alias}"
     name = shlex.quote(key)
