@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 from great_ai.large_file.base import LargeFileBase
 from great_ai.large_file.local import LocalStore
 from great_ai.large_file.store import Store
+from great_ai.utilities.credentials import MONGO_KEYS
 
 if TYPE_CHECKING:
     from great_ai.large_file.remote import Server
@@ -76,7 +77,7 @@ class LargeFileMongo(_RemoteLargeFile):
     """
 
     _kind = "mongodb"
-    _required_keys = ("mongo_connection_string", "mongo_database")
+    _required_keys = MONGO_KEYS
 
     @classmethod
     def _server(cls, credentials: dict[str, str]) -> "Server":

@@ -1,7 +1,7 @@
 """`LargeFileBase`: a stored name, used like `open`."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from great_ai.large_file.folder import Folder, default_folder
 from great_ai.large_file.names import LATEST, check_name
 from great_ai.large_file.repository import Repository, check_keep_last_n
 from great_ai.large_file.store import Store
+from great_ai.utilities.credentials import HasCredentials
 
 _MODES = [set(mode) for mode in ("r", "rt", "rb", "w", "wt", "wb", "w+", "wt+", "wb+")]
 
@@ -23,7 +24,7 @@ class _DefaultCachePath:
         return default_folder().root
 
 
-class LargeFileBase:
+class LargeFileBase(HasCredentials):
     """A named, versioned file or folder. Use `LargeFileLocal`, `LargeFileS3` or `LargeFileMongo`.
 
     In a `with` block it is an open file. Leaving a write block without an error publishes the
@@ -50,10 +51,6 @@ class LargeFileBase:
 
     max_cache_size: ClassVar[str | int | None] = "30GB"
     """The most that downloads may take up, or `None`. The local store is never pruned."""
-
-    _credentials: ClassVar[dict[str, str] | None] = None
-    _required_keys: ClassVar[tuple[str, ...]] = ()
-    _optional_keys: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
         self,
@@ -88,28 +85,6 @@ class LargeFileBase:
             open, mode=mode, buffering=buffering, encoding=encoding, errors=errors, newline=newline
         )
         self._blocks: list[AbstractContextManager[IO[Any]]] = []
-
-    @classmethod
-    def configure_credentials(cls, **credentials: object) -> None:
-        """Say where the store is. The case of keys does not matter, and extra keys are ignored."""
-        given = {key.lower(): str(value) for key, value in credentials.items() if value}
-        if missing := [key for key in cls._required_keys if key not in given]:
-            raise ValueError(f"The credentials of {cls.__name__} lack {' and '.join(missing)}.")
-        known = cls._required_keys + cls._optional_keys
-        cls._credentials = {key: given[key] for key in known if key in given} or None
-
-    @classmethod
-    def configure_credentials_from_file(
-        cls, secrets: str | os.PathLike[str] | Mapping[str, str]
-    ) -> None:
-        """Read the keys of `configure_credentials` from a path or a `ConfigFile`."""
-        from great_ai.utilities.config_file import ConfigFile
-
-        values = secrets if isinstance(secrets, Mapping) else ConfigFile(secrets)
-        try:
-            cls.configure_credentials(**values)
-        except ValueError as error:
-            raise ValueError(f"{error} Check {getattr(values, 'path', 'the keys')}.") from None
 
     @property
     def version(self) -> int:
@@ -202,10 +177,6 @@ class LargeFileBase:
 def repository_of(backend: type[LargeFileBase], *, cache_only_mode: bool = False) -> Repository:
     """The back end's repository, which follows the class's settings as they change."""
     return Repository(partial(backend._open_store, cache_only_mode))
-
-
-def has_credentials(backend: type[LargeFileBase]) -> bool:
-    return backend._credentials is not None
 
 
 def forget_credentials(backend: type[LargeFileBase] = LargeFileBase) -> None:

@@ -1,42 +1,35 @@
 """MongoDB's primitives: ledgers in a collection, content in GridFS."""
 
-import os
 import re
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
-from functools import cache
-from typing import IO, Any
+from typing import IO
 
-import pymongo
 from gridfs import GridFSBucket
-from gridfs.errors import CorruptGridFile, NoFile
+from gridfs.errors import NoFile
 from pymongo import errors
-from pymongo.database import Database
 
 from great_ai.errors import StorageError
 from great_ai.large_file.ledger import Entry
 from great_ai.large_file.names import is_name, split_version
 from great_ai.large_file.remote import Server, old_entry
 from great_ai.large_file.snapshots import BLOCK
-
-Document = dict[str, Any]
+from great_ai.utilities.mongo_connection import MongoConnection
 
 _LEDGERS = "great_ai_ledgers"
-_PROMPT_SECONDS = 5
-_DEFAULTS: Document = {"serverSelectionTimeoutMS": 5_000, "socketTimeoutMS": 60_000}
-_UNAUTHORISED, _AUTHENTICATION_FAILED = 13, 18
+_LARGEST_LEDGER_BYTES = 16 * 2**20 - 1024  # a document's limit, less its other fields
 
 
 class MongoServer(Server):
     def __init__(self, connection_string: str, database: str) -> None:
-        without_options = re.sub(r"\?\w+=.*", "", connection_string)
-        hosts = without_options.partition("://")[2].rpartition("@")[2].partition("/")[0]
-        self.location = f"the MongoDB database {database}" + (f" at {hosts}" if hosts else "")
-        self._connection_string = connection_string
-        self._database_name = database
+        connection = MongoConnection(
+            connection_string, database, "Use another version, or push it again."
+        )
+        self.location = connection.location
+        self._database = connection.database
 
     def check(self) -> None:
         with self._database() as database:
@@ -65,6 +58,11 @@ class MongoServer(Server):
         return (document["ledger"], document["revision"]) if document else (None, None)
 
     def write_ledger(self, name: str, text: str, token: str | None) -> bool:
+        if len(text) > _LARGEST_LEDGER_BYTES:
+            raise StorageError(
+                f"No more versions of {name!r} fit into {self.location}. Delete old ones: "
+                f"LargeFileMongo({name!r}, keep_last_n=100).clean_up()."
+            )
         with self._database() as database, suppress(errors.DuplicateKeyError):
             # Under another revision the filter finds nothing, and the insert then collides.
             database[_LEDGERS].replace_one(
@@ -119,52 +117,3 @@ class MongoServer(Server):
                 last = chunks.find_one({"files_id": file_id}, {"_id": True}, sort=[("n", -1)])
                 if last and last["_id"].generation_time < before:
                     chunks.delete_many({"files_id": file_id})
-
-    @contextmanager
-    def _database(self, timeout: float | None = _PROMPT_SECONDS) -> Iterator[Database[Document]]:
-        """pymongo's messages can quote the connection string, so none of them is passed on."""
-        subject = f"T{self.location[1:]}"
-        try:
-            database = _client(self._connection_string, os.getpid())[self._database_name]
-        except (errors.PyMongoError, ValueError):
-            raise StorageError(
-                f"{subject} cannot be found. Check mongo_database and mongo_connection_string "
-                "(mongodb://user:password@host:port, with the password percent-encoded)."
-            ) from None
-        try:
-            with pymongo.timeout(timeout):
-                yield database
-        except errors.PyMongoError as error:
-            raise StorageError(f"{subject} {_cause(error)}") from None
-
-
-@cache
-def _client(connection_string: str, process_id: int) -> pymongo.MongoClient[Document]:
-    """One for each process, because a client does not survive a fork."""
-    given = connection_string.lower()
-    options = {key: value for key, value in _DEFAULTS.items() if f"{key.lower()}=" not in given}
-    # A secondary might not have the version that was just published.
-    return pymongo.MongoClient(
-        connection_string, connect=False, readPreference="primary", **options
-    )
-
-
-def _cause(error: errors.PyMongoError) -> str:
-    kind = type(error).__name__
-    match error:
-        case errors.OperationFailure() if error.code == _AUTHENTICATION_FAILED:
-            return "refused the user name or password. Correct mongo_connection_string."
-        case errors.OperationFailure() if error.code == _UNAUTHORISED:
-            return "denied access. Name a user with readWrite in mongo_connection_string."
-        case NoFile() | CorruptGridFile():
-            return "has damaged or missing content. Use another version, or push it again."
-        case errors.DocumentTooLarge():
-            return "cannot record more versions of this name. Delete old ones with keep_last_n."
-        case _ if error.timeout or isinstance(error, errors.ConnectionFailure):
-            return (
-                f"does not answer ({kind}). "
-                "Check mongo_connection_string, the server and the network."
-            )
-        case errors.OperationFailure():
-            return f"failed with code {error.code}: {(error.details or {}).get('errmsg')}"
-    return f"could not be used ({kind}). Check mongo_connection_string."

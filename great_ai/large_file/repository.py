@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -65,12 +65,19 @@ class Repository:
     def resolve_and_fetch(
         self, name: str, version: int | str, hide_progress: bool = False
     ) -> tuple[int, Path]:
-        """Both from one reading of the ledger."""
+        """Both from one reading of the ledger, or a later one if the version goes meanwhile."""
         ledger = self.ledger(name)
-        number = self._resolve(name, ledger, version)
-        return number, self._open_store().fetch(
-            name, number, ledger.versions[number], hide_progress
-        )
+        while True:
+            number = self._resolve(name, ledger, version)
+            entry = ledger.versions[number]
+            try:
+                return number, self._open_store().fetch(name, number, entry, hide_progress)
+            except StorageError:
+                # A push with keep_last_n can delete a version during its download.
+                with suppress(StorageError):
+                    ledger = self.ledger(name)
+                if number in ledger.available:
+                    raise
 
     def publish(
         self,

@@ -4,12 +4,19 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import IO, Any
 
-from botocore.exceptions import ClientError, IncompleteReadError, ResponseStreamingError
+from botocore.exceptions import (
+    ClientError,
+    IncompleteReadError,
+    ReadTimeoutError,
+    ResponseStreamingError,
+)
+from urllib3.exceptions import SSLError
 
+from great_ai.errors import StorageError
 from great_ai.large_file.ledger import Entry
 from great_ai.large_file.names import is_name, split_version
 from great_ai.large_file.remote import Server, old_entry
@@ -19,6 +26,7 @@ _LEDGERS = f"{PREFIX}ledgers/"
 _CONTENT = f"{PREFIX}content/"
 _PART_SIZE = 8 << 20
 _PARTS_AT_ONCE = 8
+_BODY_ATTEMPTS = 3
 _MAX_PARTS = 10_000
 _SETTLING_SECONDS = 0.5
 
@@ -88,7 +96,7 @@ class S3Server(Server):
     def get(self, name: str, version: int, entry: Entry, write: Callable[[bytes], int]) -> None:
         # Not boto3's managed download: asked for its parts in order, it deadlocks after ten.
         key, size = _key(name, version, entry), entry.size or 0
-        with explained(self.location), ThreadPoolExecutor(_PARTS_AT_ONCE) as pool:
+        with explained(self.location), _abandonable_pool() as pool:
             client = connect(self._credentials).patient
             parts: deque[Future[bytes]] = deque()
             for start in range(0, size, _PART_SIZE):
@@ -100,14 +108,23 @@ class S3Server(Server):
                 write(parts.popleft().result())
 
     def _get_part(self, client: Any, key: str, byte_range: str) -> bytes:
-        def attempt() -> bytes:
-            answer = client.get_object(Bucket=self._bucket, Key=key, Range=byte_range)
-            return bytes(answer["Body"].read())
-
-        for _ in range(2):  # boto3 retries a request, but not a body that breaks off
-            with suppress(IncompleteReadError, ResponseStreamingError):
-                return attempt()
-        return attempt()
+        """boto3 retries a request, but not a body that stalls or breaks off."""
+        for _ in range(_BODY_ATTEMPTS):
+            body = client.get_object(Bucket=self._bucket, Key=key, Range=byte_range)["Body"]
+            try:
+                return bytes(body.read())
+            except (
+                IncompleteReadError,
+                ReadTimeoutError,
+                ResponseStreamingError,
+                SSLError,
+            ) as error:
+                body.close()
+                kind = type(error).__name__
+        raise StorageError(
+            f"A download from {self.location} keeps breaking off ({kind}). "
+            "Check the server and the network, and try again."
+        )
 
     def remove(self, name: str, version: int, entry: Entry) -> None:
         with explained(self.location):
@@ -128,6 +145,16 @@ class S3Server(Server):
             pages = self._client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
                 yield from page.get(field, ())
+
+
+@contextmanager
+def _abandonable_pool() -> Iterator[ThreadPoolExecutor]:
+    """A failure or Ctrl-C does not wait for the other parts, which can stall for minutes."""
+    pool = ThreadPoolExecutor(_PARTS_AT_ONCE)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _key(name: str, version: int, entry: Entry) -> str:

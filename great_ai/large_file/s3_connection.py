@@ -119,7 +119,7 @@ def _connect(credentials: frozenset[tuple[str, str]], *_: object) -> Connection:
 
 def describe(credentials: dict[str, str]) -> str:
     bucket, endpoint = credentials["large_files_bucket_name"], _endpoint(credentials)
-    host = re.sub(r"(?<=://).*@", "", endpoint or "").rstrip("/")
+    host = re.sub(r"^(\w+://)?.*@", r"\1", endpoint or "").rstrip("/")
     return f"the S3 bucket {bucket}" + (f" at {host}" if host else "")
 
 

@@ -120,6 +120,22 @@ def test_the_parts_of_a_killed_upload_go_a_day_later(remote, monkeypatch):
     assert read(remote.machine(), "model") == b"whole"
 
 
+def test_a_version_that_is_deleted_during_its_download(remote, monkeypatch):
+    trainer, download, pushes = remote.machine(), remote_module.RemoteStore._download, [b"1"]
+    write(trainer, "model", b"0")
+
+    def overtaken(*arguments):
+        if pushes:
+            write(trainer, "model", pushes.pop(), keep_last_n=1)
+        return download(*arguments)
+
+    monkeypatch.setattr(remote_module.RemoteStore, "_download", overtaken)
+    assert read(remote.machine(), "model") == b"1"
+    pushes.append(b"2")
+    with pytest.raises(FileNotFoundError, match=r"no version 1 .* one of: 2\."):
+        read(remote.machine(), "model", version=1)
+
+
 def test_a_cached_version_is_not_downloaded_again(remote):
     trainer, server = remote.machine(), remote.machine()
     write(trainer, "model", b"weights")

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from great_ai.errors import StorageError
 from great_ai.home import migration_marker
 from great_ai.large_file import LargeFileBase, LargeFileLocal, LargeFileMongo, LargeFileS3
-from great_ai.large_file.base import has_credentials, repository_of
+from great_ai.large_file.base import repository_of
 from great_ai.large_file.migration import migrate_local_files
 from great_ai.large_file.names import split_version
 from tests.large_file.machines import COMPAT, read, tree, write
@@ -60,7 +60,6 @@ def test_credentials_belong_to_their_class():
 
     Mine.configure_credentials(LARGE_FILES_BUCKET_NAME="mine", unrelated=1)
     assert repository_of(Mine).location == "the S3 bucket mine"
-    assert (has_credentials(Mine), has_credentials(LargeFileS3)) == (True, False)
     with pytest.raises(ValueError, match="no credentials"):
         LargeFileS3("model")
     with pytest.raises(TypeError, match="LargeFileLocal"):

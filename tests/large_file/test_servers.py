@@ -1,15 +1,19 @@
 """What is particular to S3 and MongoDB: their failures, limits and missing features."""
 
 import io
+import threading
 import traceback
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from botocore.awsrequest import AWSResponse
 from botocore.response import StreamingBody
+from urllib3.exceptions import ProtocolError, ReadTimeoutError, SSLError
 
 from great_ai.errors import StorageError
 from great_ai.large_file import LargeFileMongo, LargeFileS3
+from great_ai.large_file import s3 as s3_module
 from great_ai.large_file.base import repository_of
 from great_ai.large_file.s3_connection import connect
 from tests.large_file.machines import read, site_of, write
@@ -40,6 +44,7 @@ def assert_explained(backend, cause):
         ("large_files_bucket_name", "s3://models/", "without s3://"),
         ("aws_endpoint_url", f"http://me:{SECRET}@127.0.0.1:{{port}}", "does not answer"),
         ("aws_endpoint_url", "127.0.0.1:{port}", "as https://host:port"),
+        ("aws_endpoint_url", f"me:{SECRET}@127.0.0.1:{{port}}", "as https://host:port"),
     ],
 )
 def test_s3_failures_name_their_cause(s3_credentials, key, value, cause):
@@ -54,13 +59,29 @@ def test_s3_failures_name_their_cause(s3_credentials, key, value, cause):
         ("mongodb://me:{secret}@{live}/?appName=@us@", "at 127.0.0.1:.* refused the user name"),
         ("mongodb://me:{secret}@{dead}/?serverSelectionTimeoutMS=50", "does not answer"),
         ("mongodb://me:{secret}/@{secret}@{live}", "percent-encoded"),
+        ("mongodb://me:{secret}?x=1@{live}", "percent-encoded"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Unknown option")
 def test_mongodb_failures_name_their_cause(mongo_url, template, cause):
     live, dead = mongo_url.removeprefix("mongodb://"), f"127.0.0.1:{free_port()}"
     url = template.format(secret=SECRET, live=live, dead=dead)
     LargeFileMongo.configure_credentials(mongo_connection_string=url, mongo_database="files")
     assert_explained(LargeFileMongo, cause)
+
+
+def test_mongodb_may_be_told_to_prefer_secondaries(mongo_url):
+    url = f"{mongo_url}/?readPreference=secondaryPreferred&maxStalenessSeconds=120"
+    LargeFileMongo.configure_credentials(mongo_connection_string=url, mongo_database="preferring")
+    assert write(LargeFileMongo, "model", b"") == 0
+
+
+def test_a_ledger_too_large_for_mongodb_is_explained(request):
+    site = site_of("mongodb", request)
+    Path("model").write_text("weights")
+    with pytest.raises(StorageError, match="keep_last_n"):
+        repository_of(site.machine()).publish("model", "model", metadata={"": "x" * 17 * 2**20})
+    assert site.content_count() == 0
 
 
 def test_a_frozen_mongodb_is_given_up_on(mongod):
@@ -105,20 +126,54 @@ def test_a_service_without_conditional_writes_works_with_one_warning(s3, caplog,
     assert s3.keys(".great-ai/probes/") == []
 
 
-def test_a_download_that_breaks_off_is_resumed_or_refused(s3):
+class BreakingStream(io.BytesIO):
+    def __init__(self, error):
+        super().__init__(b"wei")
+        self.error = error
+
+    def read(self, size=None):
+        if self.error:
+            raise self.error
+        return super().read(size)
+
+
+@pytest.mark.parametrize(
+    "error", [None, ProtocolError(), ReadTimeoutError(None, "/", "stalled"), SSLError()]
+)
+def test_a_download_that_breaks_off_is_resumed_or_refused(s3, error):
     write(s3.machine(), "model", b"weights")
     breaks = [True] * 5
 
-    def cut_short(parsed, **_):
+    def break_off(parsed, **_):
         if breaks and breaks.pop():
             parsed["Body"].close()
-            parsed["Body"] = StreamingBody(io.BytesIO(b"wei"), 7)
+            parsed["Body"] = StreamingBody(BreakingStream(error), 7)
 
-    connect(s3.credentials).patient.meta.events.register("after-call.s3.GetObject", cut_short)
+    connect(s3.credentials).patient.meta.events.register("after-call.s3.GetObject", break_off)
     server = s3.machine()
-    with pytest.raises(StorageError, match="IncompleteRead"):
+    with pytest.raises(StorageError, match="keeps breaking off"):
         read(server, "model")
     assert read(server, "model") == b"weights"
+
+
+def test_a_failed_download_does_not_wait_for_its_other_parts(s3, monkeypatch):
+    write(s3.machine(), "model", b"weights")
+    has_begun, may_end, has_ended = threading.Event(), threading.Event(), threading.Event()
+
+    def get_part(self, client, key, byte_range):
+        if byte_range == "bytes=0-3":
+            has_begun.wait(30)
+            raise StorageError("the first part failed")
+        has_begun.set()
+        may_end.wait(30)
+        has_ended.set()
+
+    monkeypatch.setattr(s3_module, "_PART_SIZE", 4)
+    monkeypatch.setattr(s3_module.S3Server, "_get_part", get_part)
+    with pytest.raises(StorageError, match="the first part failed"):
+        read(s3.machine(), "model")
+    assert not has_ended.is_set()
+    may_end.set()
 
 
 def test_listings_go_past_their_first_page(s3):

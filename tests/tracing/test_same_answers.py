@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -149,6 +150,18 @@ def test_random_queries_on_random_traces(kind, collection, seed):
         collection.set_feedback(document["trace_id"], document["feedback"])
     count = 60 if kind == "tinydb" else 250
     assert_same_answers(collection, documents, [random_query(rng, drawn) for _ in range(count)])
+
+
+@pytest.mark.parametrize("few", [2, 20])
+@pytest.mark.parametrize("kind", ["mongodb"])
+def test_pages_of_filters_with_few_and_many_matches(kind, collection, monkeypatch, few):
+    monkeypatch.setattr("great_ai.tracing.mongo.collection._FEW", few)
+    rng = random.Random(few)
+    drawn = random_floats(rng)
+    documents = [to_document(random_trace(rng, drawn)) for _ in range(80)]
+    collection.insert([Record.of(document) for document in documents])
+    queries = [replace(random_query(rng, drawn), take=rng.choice([1, 7])) for _ in range(150)]
+    assert_same_answers(collection, documents, queries)
 
 
 def test_a_float_equals_itself(collection):

@@ -1,14 +1,10 @@
 """The store that several machines share. pymongo is imported when a driver is made."""
 
-import os
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar
-
-from great_ai.large_file import LargeFileBase, LargeFileMongo
 from great_ai.tracing.driver import CollectionDriver
+from great_ai.utilities.credentials import MONGO_KEYS, HasCredentials
 
 
-class MongoDbDriver(CollectionDriver):
+class MongoDbDriver(CollectionDriver, HasCredentials):
     """Traces in the collection `traces` of a MongoDB database, which several machines can share.
 
     Give it `mongo_connection_string` and `mongo_database`, through `configure_credentials`,
@@ -20,25 +16,7 @@ class MongoDbDriver(CollectionDriver):
 
     is_production_ready = True
 
-    _credentials: ClassVar[dict[str, str] | None] = None
-    _required_keys = LargeFileMongo._required_keys
-    _optional_keys = LargeFileMongo._optional_keys
-
-    if TYPE_CHECKING:
-
-        @classmethod
-        def configure_credentials(cls, **credentials: object) -> None:
-            """Say where the database is. The case of keys does not matter."""
-
-        @classmethod
-        def configure_credentials_from_file(
-            cls, secrets: str | os.PathLike[str] | Mapping[str, str]
-        ) -> None:
-            """Read the keys of `configure_credentials` from a path or a `ConfigFile`."""
-
-    else:
-        configure_credentials = vars(LargeFileBase)["configure_credentials"]
-        configure_credentials_from_file = vars(LargeFileBase)["configure_credentials_from_file"]
+    _required_keys = MONGO_KEYS
 
     def __init__(self) -> None:
         from great_ai.tracing.mongo.collection import MongoCollection

@@ -1,7 +1,6 @@
 """Traces in MongoDB."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 
@@ -11,13 +10,13 @@ from pydantic_core import to_json
 from pymongo import IndexModel, ReplaceOne, errors
 from pymongo.database import Database
 
-from great_ai.large_file.mongo import MongoServer
 from great_ai.tracing.collection import Collection, RefusedError, in_parts
 from great_ai.tracing.documents import FORMAT, Document, Record
 from great_ai.tracing.mongo import layout
 from great_ai.tracing.mongo.layout import Stored
 from great_ai.tracing.mongo.translation import HAS_FEEDBACK, LACKS_FEEDBACK, Translation
 from great_ai.tracing.query import Query
+from great_ai.utilities.mongo_connection import MongoConnection
 from great_ai.values.encoding import Json, clean_text
 
 _INDEXES = [
@@ -29,13 +28,16 @@ _INDEXES = [
 ]
 _DUPLICATE_KEY = 11000
 _AT_ONCE = 1000
+_FEW = 10_000
 
 
 class MongoCollection(Collection):
     def __init__(self, connection_string: str, database: str) -> None:
-        server = MongoServer(connection_string, database)
-        self.location = server.location
-        self._database = server._database
+        connection = MongoConnection(
+            connection_string, database, f"Restore its GridFS bucket {layout.BUCKET} from a backup."
+        )
+        self.location = connection.location
+        self._database = connection.database
         self._is_indexed = False
 
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
@@ -98,41 +100,70 @@ class MongoCollection(Collection):
                         with suppress(NoFile):
                             files.delete(file._id)
 
-    def select(self, query: Query) -> Iterator[Document]:
+    def select(self, query: Query, among: list[str] | None = None) -> Iterator[Document]:
         if query.take == 0:
             return iter(())
-        plan = Translation(query)
+        plan = Translation(query, among)
         stages = [*plan.matching(plan.possible), *plan.sorting()]
         if not plan.is_exact:
-            return query.cut(filter(query.matches, self._documents(stages)))
+            return query.cut(filter(query.matches, self._documents(stages, among)))
         stages += [{"$skip": query.skip}] if query.skip else []
         stages += [{"$limit": query.take}] if query.take else []
-        return self._documents(stages)
+        return self._documents(stages, among)
 
     def count(self, query: Query) -> int:
         plan = Translation(query)
+        if not plan.is_exact:
+            return self._scan(query, plan, [{"$limit": 1}])[0]
         with self._database(timeout=None) as database:
             counted = database.traces.aggregate([*plan.matching(plan.certain), {"$count": "n"}])
-            total = sum(int(row["n"]) for row in counted)
-        if not plan.is_exact:
-            doubtful = plan.matching([*plan.possible, {"$nor": [{"$and": plan.certain}]}])
-            total += sum(map(query.matches, self._documents(doubtful)))
-        return total
+            return sum(int(row["n"]) for row in counted)
 
     def page(self, query: Query) -> tuple[list[Document], int]:
-        if not query.filters or query.take is None:
+        if not query.filters or not query.take:
             return super().page(query)
-        # Each may read every trace, and the server gives each a core of its own.
-        with ThreadPoolExecutor(1) as thread:
-            total = thread.submit(self.count, query)
-            return list(self.select(query)), total.result()
+        # A filter reads every trace, so one scan gives the total and the ids that hold the page.
+        plan, end = Translation(query), query.skip + query.take
+        # In order of time, nearly every match would displace an earlier leader. There, few matches
+        # are all taken, and among many the index soon finds a page.
+        is_sorted = query.order[0].column_id != "created" and end <= _FEW
+        leading = [*plan.sorting(), {"$limit": end}] if is_sorted else [{"$limit": _FEW + 1}]
+        total, candidates = self._scan(query, plan, leading)
+        return list(self.select(query, candidates)), total
 
-    def _documents(self, stages: list[Stored]) -> Iterator[Document]:
+    def _scan(
+        self, query: Query, plan: Translation, leading: list[Stored]
+    ) -> tuple[int, list[str] | None]:
+        """The total, and the ids of `leading`'s and the doubtful matches, if there are few."""
+        certain = [] if plan.is_exact else [{"$match": {"$and": plan.certain}}]
+        ids = {"$project": {"_id": True}}
+        facets = {"total": [*certain, {"$count": "n"}], "leading": [*certain, *leading, ids]}
+        if not plan.is_exact:
+            facets["doubtful"] = [{"$match": {"$and": plan.doubtful}}, {"$limit": _FEW + 1}, ids]
         with self._database(timeout=None) as database:
-            cursor = database.traces.aggregate(stages, allowDiskUse=True, batchSize=_AT_ONCE)
+            stages = [*plan.matching(plan.sieve), {"$facet": facets}]
+            [found] = database.traces.aggregate(stages, allowDiskUse=True)
+
+        total = sum(int(row["n"]) for row in found["total"])
+        leaders, doubtful = _few_ids(found["leading"]), _few_ids(found.get("doubtful", []))
+        if found.get("doubtful"):
+            stages = Translation(query, doubtful).matching(plan.doubtful)
+            total += sum(map(query.matches, self._documents(stages, doubtful)))
+        return total, None if leaders is None or doubtful is None else leaders + doubtful
+
+    def _documents(self, stages: list[Stored], among: list[str] | None) -> Iterator[Document]:
+        hint: Stored = {} if among is None else {"hint": "_id_"}
+        with self._database(timeout=None) as database:
+            cursor = database.traces.aggregate(
+                stages, allowDiskUse=True, batchSize=_AT_ONCE, **hint
+            )
         # pymongo keeps its deadline in a context variable, so nothing is yielded inside `with`.
         with cursor:
             while cursor.alive:
                 with self._database(timeout=None):
                     batch = [layout.from_stored(each, database) for each in islice(cursor, 50)]
                 yield from batch
+
+
+def _few_ids(rows: list[Stored]) -> list[str] | None:
+    return [row["_id"] for row in rows] if len(rows) <= _FEW else None

@@ -31,6 +31,7 @@ _OF_RANK: dict[int | None, Stored] = {
     2: {"$type": "bool"},
 }
 _NO_ARRAY = {"$not": {"$type": "array"}}
+_UNSEARCHED_TYPES = ("array", "binData", "bool", "date")
 _LONGEST_PATTERN = 200
 _LAST_CASED = 0x1FFFF
 
@@ -39,12 +40,15 @@ class Translation:
     """The stages of a query.
 
     MongoDB cannot decide every `contains`. So `possible` admits at least the traces that match,
-    `certain` at most those, and the Python definition decides between the two.
+    `certain` at most those, and the Python definition decides between the two. `sieve` admits
+    all of `possible`, and is quicker to test. With `among`, only traces with those ids are read.
     """
 
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: Query, among: list[str] | None = None) -> None:
         self._aliases: dict[str, str] = {}
         self._indexed: list[Stored] = [{"tags": tag} for tag in query.tags]
+        if among is not None:
+            self._indexed.append({"_id": {"$in": among}})
         if query.since is not None:
             self._indexed.append({"created": {"$gte": query.since}})
         if query.until is not None:
@@ -52,14 +56,16 @@ class Translation:
         if query.has_feedback is not None:
             self._indexed.append(HAS_FEEDBACK if query.has_feedback else LACKS_FEEDBACK)
 
+        self.sieve: list[Stored] = []
         self.possible: list[Stored] = []
         self.certain: list[Stored] = []
         for condition in query.filters:
             path = self._path(condition.property)
             if condition.operator == "contains":
-                possible, certain = _containing(path, as_text(condition.value).casefold())
+                sieve, possible, certain = _containing(path, as_text(condition.value).casefold())
             else:
-                possible = certain = _comparing(path, condition)
+                sieve = possible = certain = _comparing(path, condition)
+            self.sieve.append(sieve)
             self.possible.append(possible)
             self.certain.append(certain)
         self.is_exact = self.possible == self.certain
@@ -76,6 +82,10 @@ class Translation:
         if self._aliases:
             stages.append({"$set": {alias: _logged(key) for key, alias in self._aliases.items()}})
         return [*stages, {"$match": {"$and": conditions}}] if conditions else stages
+
+    @property
+    def doubtful(self) -> list[Stored]:
+        return [*self.possible, {"$nor": [{"$and": self.certain}]}]
 
     def sorting(self) -> list[Stored]:
         return [*([{"$set": self._keys}] if self._keys else []), {"$sort": self._order}]
@@ -113,14 +123,21 @@ def _logged(key: str) -> Stored:
 
 
 def _comparing(path: str, condition: Filter) -> Stored:
-    comparison = {_OPERATORS[condition.operator]: condition.value}
+    operator = _OPERATORS[condition.operator]
+    if rank(condition.value) == 0 and operator != "$eq":
+        # This looks the path up once, not thrice. Only finite numbers lie between the infinities.
+        tests: list[Stored] = [{operator: ["$$value", condition.value]}]
+        tests += [] if operator in ("$lt", "$lte") else [{"$lt": ["$$value", inf]}]
+        tests += [] if operator in ("$gt", "$gte") else [{"$gt": ["$$value", -inf]}]
+        return {"$expr": {"$let": {"vars": {"value": f"${path}"}, "in": {"$and": tests}}}}
+    comparison = {operator: condition.value}
     return {
         "$and": [{path: test} for test in (comparison, _OF_RANK[rank(condition.value)], _NO_ARRAY)]
     }
 
 
-def _containing(path: str, needle: str) -> tuple[Stored, Stored]:
-    """What may hold a case-folded needle, and what surely does."""
+def _containing(path: str, needle: str) -> tuple[Stored, Stored, Stored]:
+    """What may hold a case-folded needle at a glance, what may at all, and what surely does."""
     folding_to, expansions = _foldings()
     pattern = "".join(
         _any_of([sign, *folding_to.get(sign, [])]) for sign in needle[:_LONGEST_PATTERN]
@@ -128,19 +145,19 @@ def _containing(path: str, needle: str) -> tuple[Stored, Stored]:
     expanding = [sign for sign, folded in expansions.items() if set(folded) & set(needle)]
     perhaps = f"{pattern}|{_any_of(expanding)}" if expanding else pattern
 
-    possible: list[Stored] = [
-        {path: Regex(perhaps)},
-        {path: {"$type": ["array", "binData", "bool", "date"]}},
-    ]
+    def in_text_or(*types: str) -> list[Stored]:
+        return [{path: Regex(perhaps)}, {path: {"$type": [*_UNSEARCHED_TYPES, *types]}}]
+
     # JSON spells numbers, escapes and tagged values otherwise than `contains` reads them.
     if path == "logged_values" or may_be_in_a_number(needle):
-        possible.append({path: {"$type": ["number", "object"]}})
+        sieve = possible = in_text_or("object", "number")
     else:
         lacks_it = {"$type": "string", "$not": Regex(rf"{perhaps}|\\|\$type")}
         ruled_out = {MARKER: {"$exists": True}, f"{path}.json": lacks_it}
-        possible.append({path: {"$type": "object"}, "$nor": [ruled_out]})
+        sieve = in_text_or("object")
+        possible = [*in_text_or(), {path: {"$type": "object"}, "$nor": [ruled_out]}]
     certain = {"$in": [Regex(pattern)] if len(needle) <= _LONGEST_PATTERN else []}
-    return {"$or": possible}, {path: certain}
+    return {"$or": sieve}, {"$or": possible}, {path: certain}
 
 
 def _any_of(signs: list[str]) -> str:
