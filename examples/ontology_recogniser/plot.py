@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from matplotlib.figure import Figure
 
+from .files import InputError
 from .ontology import Ontology
 
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
@@ -31,4 +32,7 @@ def plot_embeddings(ontology: Ontology, embeddings: torch.Tensor, path: Path) ->
         panel.set_title(f"{source}: {size:,} concepts", parse_math=False)
         panel.set_xlabel(f"First component ({shares[0]:.1%} of variance)")
     panels[0].set_ylabel(f"Second component ({shares[1]:.1%} of variance)")
-    figure.savefig(path, dpi=110)
+    try:
+        figure.savefig(path, dpi=110)
+    except ValueError as error:
+        raise InputError(f"Cannot draw to {path}. End its name in .png, .svg or .pdf.") from error

@@ -1,12 +1,10 @@
 """Find concepts with the dictionary, the network, or both."""
 
-import math
 from collections.abc import Iterator
 from enum import StrEnum
 from itertools import islice
 
 import torch
-from torch import Tensor
 
 from .dictionary import Dictionary
 from .matching import dictionary_mentions
@@ -14,10 +12,11 @@ from .mentions import Mention, drop_fragments, resolve
 from .network import Network, tabulate
 from .ontology import Ontology
 from .settings import LONGEST_NGRAM
-from .tokens import clauses, ngrams
+from .tokens import Phrase, clauses, ngrams
 from .word_vectors import WordVectors
 
-_NGRAMS_A_BATCH = 512
+_NGRAMS_A_BATCH = 1024
+_ROWS_IN_CACHE = 128  # phrases whose scores fit the processor's cache together
 _LOWEST_CONFIDENCE = 0.05
 _TRUST_IN_NETWORK = 0.65
 _TRUST_IN_ONE_WORD = 0.4  # a lone word that the dictionary lacks is mostly a part of some name
@@ -58,22 +57,27 @@ class Recogniser:
         }
         return {method: drop_fragments(found, self.ontology) for method, found in seen.items()}
 
-    @torch.no_grad()
     def _predict(self, text: str) -> Iterator[Mention]:
         spans = (span for clause in clauses(text) for span in ngrams(clause, LONGEST_NGRAM))
         while batch := list(islice(spans, _NGRAMS_A_BATCH)):
             phrases = [tuple(token.word for token in span) for span in batch]
-            words, rows = tabulate(phrases, self.word_vectors, self.embeddings.device)
-            scores = self.network(words, rows) @ self.embeddings.T
-            # Most n-grams are plainly nothing, and skip the costly softmax.
-            lead = scores[:, :-1].amax(dim=1) - scores[:, -1]
-            hopeful = (lead >= math.log(_LOWEST_CONFIDENCE)).nonzero().flatten()
-            chances, concepts = scores[hopeful].softmax(dim=1)[:, :-1].max(dim=1)
-            for at, concept, chance in zip(
-                *map(Tensor.tolist, (hopeful, concepts, chances)), strict=True
-            ):
-                if chance >= _LOWEST_CONFIDENCE:
-                    yield Mention(batch[at][0].start, batch[at][-1].end, concept, chance)
+            guesses = self._guess(list(dict.fromkeys(phrases)))
+            for span, phrase in zip(batch, phrases, strict=True):
+                if guess := guesses.get(phrase):
+                    yield Mention(span[0].start, span[-1].end, *guess)
+
+    @torch.no_grad()
+    def _guess(self, phrases: list[Phrase]) -> dict[Phrase, tuple[int, float]]:
+        """The likeliest concept and its probability, for each phrase that may name one."""
+        encoded = self.network(*tabulate(phrases, self.word_vectors, self.embeddings.device))
+        guesses = {}
+        for start in range(0, len(phrases), _ROWS_IN_CACHE):
+            scores = encoded[start : start + _ROWS_IN_CACHE] @ self.embeddings.T
+            chances = scores.softmax(dim=1)[:, :-1].cpu().numpy()
+            for row, concept in enumerate(chances.argmax(axis=1).tolist()):  # quicker than torch's
+                if (chance := float(chances[row, concept])) >= _LOWEST_CONFIDENCE:
+                    guesses[phrases[start + row]] = concept, chance
+        return guesses
 
 
 def combine(text: str, looked_up: list[Mention], predicted: list[Mention]) -> list[Mention]:

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from .dictionary import Dictionary
+from .files import InputError
 from .network import Embed, Network, tabulate
 from .ontology import Source, load_ontology
 from .recogniser import Recogniser
@@ -32,6 +33,10 @@ def train_recogniser(
     report: Report,
 ) -> Recogniser:
     """Read the ontologies, encode their words and train a network on their names."""
+    try:
+        torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"PyTorch cannot use {device} ({error}). Try --device cpu.") from error
     ontology, prose = load_ontology(sources)
     word_vectors = WordVectors(settings.word_model, device)
     # A small ontology needs no more everyday words than its epochs can draw.

@@ -52,19 +52,14 @@ class WordVectors:
 
     @torch.no_grad()
     def _encode(self, words: list[str]) -> dict[str, Tensor]:
-        if not words:
-            return {}
-        pieces = self._tokenizer(words, truncation=True, max_length=_PIECES_A_WORD)["input_ids"]
-        by_length: dict[int, list[int]] = {}  # equal lengths need no padding
-        for index, ids in enumerate(pieces):
-            by_length.setdefault(len(ids), []).append(index)
-
         vectors: dict[str, Tensor] = {}
-        for indices in by_length.values():
-            for start in range(0, len(indices), _WORDS_A_BATCH):
-                batch = indices[start : start + _WORDS_A_BATCH]
-                ids = torch.tensor([pieces[index] for index in batch], device=self._model.device)
-                pooled = self._model(input_ids=ids).last_hidden_state.mean(dim=1)
-                rows = torch.nn.functional.normalize(pooled).half().cpu()
-                vectors.update(zip((words[index] for index in batch), rows, strict=True))
+        words = sorted(words, key=len)  # words of like length need little padding
+        for start in range(0, len(words), _WORDS_A_BATCH):
+            batch = words[start : start + _WORDS_A_BATCH]
+            pieces = self._tokenizer(
+                batch, padding=True, truncation=True, max_length=_PIECES_A_WORD, return_tensors="pt"
+            ).to(self._model.device)
+            states = self._model(**pieces).last_hidden_state * pieces["attention_mask"][..., None]
+            rows = torch.nn.functional.normalize(states.sum(dim=1)).half().cpu()
+            vectors.update(zip(batch, rows, strict=True))
         return vectors

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from examples.ontology_recogniser import app
 from examples.ontology_recogniser.__main__ import cli
 from examples.ontology_recogniser.files import InputError
+from examples.ontology_recogniser.recogniser import Method
 from examples.ontology_recogniser.storage import read_recogniser
 
 from .conftest import GARDEN
@@ -54,6 +55,9 @@ def test_train_evaluate_annotate_plot_and_serve(serve):
     run("plot", "concepts.png")
     assert len(Image.open("concepts.png").getcolors(2**24)) > 2
 
+    with pytest.raises(InputError, match="End its name in"):
+        run("plot", "concepts.doc")
+
     server = serve(
         app=app.__file__,
         env={"OMP_NUM_THREADS": "1", "PYTHONPATH": str(Path(app.__file__).parents[2])},
@@ -66,8 +70,10 @@ def test_train_evaluate_annotate_plot_and_serve(serve):
 
 def test_a_model_stored_in_format_1_still_works():
     recogniser = read_recogniser(FORMAT_1)
-    found = [recogniser.ontology.concepts[it.concept].id for it in recogniser.find(TEXT)]
-    assert found == [label for _, label, _ in SPANS]
+    root_rot = recogniser.ontology.index_of["GARDEN:6"]
+    predicted = recogniser.candidates("root rot")[Method.NETWORK]
+    assert max(predicted, key=lambda it: it.confidence)[:3] == (0, 8, root_rot)
+    assert (recogniser.threshold, recogniser.find("root rot")[0].concept) == (0.4, root_rot)
 
 
 def test_a_newer_format_is_refused():
@@ -75,6 +81,11 @@ def test_a_newer_format_is_refused():
     (folder / "recogniser.json").write_text('{"format": 2}')
     with pytest.raises(InputError, match="format 2"):
         read_recogniser(folder)
+
+
+def test_an_unknown_device_is_refused_before_any_work():
+    with pytest.raises(InputError, match="Try --device cpu"):
+        run("train", "--device", "abacus")
 
 
 def test_a_bad_file_ends_the_command_with_a_message(run_module):
