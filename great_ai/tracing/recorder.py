@@ -1,6 +1,7 @@
 """Gets each prediction's trace onto a disk before its answer leaves, whatever the store does."""
 
 import asyncio
+import atexit
 import logging
 import os
 import threading
@@ -20,6 +21,8 @@ logger = logging.getLogger("great_ai")
 
 _PATIENCE_SECONDS = 1.0
 _RETRY_SECONDS = 0.5
+_EXIT_SECONDS = 3.0
+_DRAINER = "great-ai-spool"
 
 
 class StorageStatus(NamedTuple):
@@ -123,7 +126,7 @@ class Recorder:
     def _drain_soon(self) -> None:
         with self._lock, suppress(RuntimeError):  # no thread starts while Python shuts down
             if not self._is_draining:
-                threading.Thread(target=self._drain, name="great-ai-spool", daemon=True).start()
+                threading.Thread(target=self._drain, name=_DRAINER, daemon=True).start()
                 self._is_draining = True
 
     def _drain(self) -> None:
@@ -165,6 +168,15 @@ class Recorder:
         if time.monotonic() - began < _PATIENCE_SECONDS:
             self._is_degraded = False
         return []
+
+
+@atexit.register
+def _let_waiting_traces_leave() -> None:
+    """A script can end while its first connection is still being made, and never run here again."""
+    deadline = time.monotonic() + _EXIT_SECONDS
+    for thread in threading.enumerate():
+        if thread.name == _DRAINER:
+            thread.join(deadline - time.monotonic())
 
 
 def _release(futures: Sequence["asyncio.Future[None]"]) -> None:

@@ -223,6 +223,22 @@ def test_mongodb_hangs_stops_and_returns(mongod):
     assert collection.count(Query()) == 201
 
 
+def test_a_script_that_ends_waits_for_a_slow_store():
+    program = """if True:
+        import time, great_ai
+        from great_ai.tracing import recorder
+        recorder._PATIENCE_SECONDS, recorder._EXIT_SECONDS = 0.01, 60
+        class Distant(great_ai.SqliteDriver):
+            def save(self, document):
+                time.sleep(1)
+                return super().save(document)
+        great_ai.configure(tracing_database_factory=Distant)
+        def double(x: int): return 2 * x
+        great_ai.GreatAI.create(double)(21)"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert [trace.output for trace in SqliteDriver().query()[0]] == [42]
+
+
 def test_traces_outlive_their_process_and_leave_feedback_alone(mongod):
     Path("mongo.ini").write_text(f"mongo_connection_string={mongod.url}\nmongo_database=restart")
     mongod.stop()
