@@ -17,6 +17,7 @@ from great_ai.tracing.collection import Collection
 from great_ai.tracing.driver import TracingDatabaseDriver, collection_of
 from great_ai.tracing.recorder import Recorder
 from great_ai.tracing.spool import Spool
+from great_ai.utilities import inheritance
 from great_ai.utilities.console import get_logger
 
 _lock = threading.RLock()
@@ -183,6 +184,42 @@ def current() -> Settings:
     if _current is None:
         with _lock:
             if _current is None:
-                configure()
+                configure(**inheritance.inherited("settings") or {})
     assert _current is not None
     return _current
+
+
+def _for_a_worker() -> dict[str, object]:
+    """What a map's worker passes to `configure`. Its generators are the map's to seed."""
+    if _current is None:
+        return {"seed": None}
+    chosen = vars(_current)  # reading the properties would settle the choice too early
+    files = chosen.get("large_file_choice") or discovery.choose_large_file(
+        _current.passed_large_file
+    )
+    return {
+        "seed": None,
+        "version": _current.version,
+        "log_level": logging.getLogger("great_ai").level,
+        "tracing_database_factory": _callers_driver,
+        "large_file_implementation": files.backend,
+        "should_log_exception_stack": _current.should_log_exception_stack,
+        "prediction_cache_size": _current.prediction_cache_size,
+        "limits": _current.limits,
+    }
+
+
+def _driver_for_a_worker() -> DriverFactory | None:
+    if _current is None or _current.passed_driver is _callers_driver:
+        return None
+    choice = vars(_current).get("driver_choice") or discovery.choose_driver(_current.passed_driver)
+    return choice.backend
+
+
+def _callers_driver() -> TracingDatabaseDriver:
+    # Unpickled only once a trace is stored here, which a batch's worker never does.
+    factory: DriverFactory = inheritance.inherited("trace store")
+    return factory()
+
+
+inheritance.sources.update({"settings": _for_a_worker, "trace store": _driver_for_a_worker})

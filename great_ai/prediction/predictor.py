@@ -231,7 +231,7 @@ class Predictor:
         error = outcome.error
         is_secret = outcome.has_secrets or bool(self.secrets)
         text = type(error).__name__
-        if isinstance(error, InvalidInputError):
+        if isinstance(error, InvalidInputError) and outcome.is_refusal:
             text = ArgumentValidationError.__name__
         if not is_secret and (message := _message(error)):
             text = f"{text}: {message}"

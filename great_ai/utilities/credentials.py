@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
+
+from great_ai.utilities import inheritance
 
 MONGO_KEYS = ("mongo_connection_string", "mongo_database")
 
@@ -13,6 +15,14 @@ class HasCredentials:
     _credentials: ClassVar[dict[str, str] | None] = None
     _required_keys: ClassVar[tuple[str, ...]] = ()
     _optional_keys: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "_credentials" not in vars(cls):
+            name = f"credentials of {cls.__module__}.{cls.__qualname__}"
+            inheritance.sources[name] = lambda: vars(cls).get("_credentials")
+            if credentials := inheritance.inherited(name):
+                cls._credentials = credentials
 
     @classmethod
     def configure_credentials(cls, /, **credentials: object) -> None:

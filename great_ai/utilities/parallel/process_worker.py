@@ -11,6 +11,8 @@ from typing import Any
 
 from multiprocess import connection
 
+from great_ai.utilities import inheritance
+
 from . import shipping
 from .failures import Failure
 from .messages import UNLOADABLE, Chunk, Reply, encode_reply
@@ -52,7 +54,7 @@ def main(handle: int) -> None:
             send(shipping.dumps(Failure(error, UNLOADABLE)))
 
     threading.Thread(target=send_outbox, daemon=True).start()
-    sys.argv, parcel, options = shipping.loads(inbox.get())
+    sys.argv, inheritance.received, parcel, options = shipping.loads(inbox.get())
     try:
         func = shipping.unpack(parcel)
     except Exception as error:

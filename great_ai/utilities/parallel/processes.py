@@ -16,6 +16,8 @@ from typing import Any
 
 from multiprocess.connection import Pipe, wait
 
+from great_ai.utilities import inheritance
+
 from . import shipping
 from .cpus import available_cpus
 from .failures import Failure
@@ -49,7 +51,7 @@ class Processes(Workers):
         super().__init__(count)
         self._functions_classes: set[type] = set()
         parcel = pack_function(func, self._functions_classes)
-        self._greeting = shipping.dumps((sys.argv, parcel, options))
+        self._greeting = shipping.dumps((sys.argv, _heritage(), parcel, options))
         self._children: dict[int, _Child] = {}
         self._bytes_per_input = 0.0
 
@@ -95,6 +97,20 @@ class Processes(Workers):
                 child.kill()
             for child in self._children.values():
                 child.process.wait()
+
+
+def _heritage() -> dict[str, bytes]:
+    heritage = dict(inheritance.received)
+    for name, source in list(inheritance.sources.items()):
+        try:
+            if (value := source()) is not None:
+                heritage[name] = shipping.dumps(value)
+        except Exception as error:  # only a worker that needs it fails
+            reason = (
+                f"GreatAI's {name} could not be copied to a worker: {error}. Use process_batch."
+            )
+            heritage[name] = shipping.dumps(RuntimeError(reason))
+    return heritage
 
 
 class _Child:
