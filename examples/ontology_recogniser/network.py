@@ -50,7 +50,7 @@ class Network(nn.Module):
 
     def forward(self, words: Tensor, phrases: Tensor) -> Tensor:
         """Embed phrases, given as rows of the table `words`."""
-        used, rows = functional.pad(phrases, (1, 0)).unique(return_inverse=True)
+        used, rows = torch.unique(functional.pad(phrases, (1, 0)), return_inverse=True)
         whitened = (words[used] - self.word_mean) @ self.whitening
         embedded: Tensor = self.encoder(whitened, rows[:, 1:])
         return _SHARPNESS * embedded
@@ -83,7 +83,7 @@ class Network(nn.Module):
         Descendants drag a concept along, and gradients alone take many epochs to bring it back.
         """
         current = self.embeddings()
-        encoded = torch.cat([self(words, batch) for batch in names.split(_PHRASES_A_BATCH)])
+        encoded = torch.cat([self(words, batch) for batch in torch.split(names, _PHRASES_A_BATCH)])
         centres = functional.normalize((1e-3 * current).index_add(0, concepts, encoded))
         wanted = functional.normalize(current.lerp(centres, share)).cpu().numpy()
         own = np.zeros_like(wanted)
