@@ -89,7 +89,7 @@ def agreement(
 
     papers = [paper for corpus in corpora for paper in read_corpus(corpus)]
     check_distinct(papers)
-    print(*measure_agreement(papers) or ["No sentence has two annotators' labels."], sep="\n")
+    print("\n".join(map(str, measure_agreement(papers))) or "No sentence has two labels.")
     splits = store_ground_truth([paper.merged() for paper in papers])
     print(f"The ground truth is now {splits}.")
 
@@ -164,6 +164,7 @@ def summarise(
 def main() -> None:
     """Run a command. An expected failure prints its cause, not a traceback."""
     get_logger(__package__)
+    logging.basicConfig(handlers=[logging.NullHandler()])  # Other libraries' advice is noise here.
     try:
         app(prog_name=f"python -m {__package__}")
     except (InputError, OSError) as error:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from scipy.stats import spearmanr
 
@@ -39,7 +40,7 @@ def read_grades(path: Path, known: list[Paper]) -> list[tuple[Paper, str]]:
     else:
         raise InputError(f"{path} needs a header row with the columns `paper` and `grade`.")
 
-    by_id = {paper.id: paper for paper in known}
+    by_id = {normalize("NFC", paper.id): paper for paper in known}
     graded: dict[str, tuple[Paper, str]] = {}
     for line, cells in rows:
         row = dict(zip(header, cells, strict=False))
@@ -54,11 +55,12 @@ def read_grades(path: Path, known: list[Paper]) -> list[tuple[Paper, str]]:
             raise InputError(
                 f"{where}: {name!r} is graded twice. Keep one grade, such as the median."
             )
-        if name not in by_id and not (path.parent / name).is_file():
+        paper = by_id.get(normalize("NFC", name))
+        if not paper and not (path.parent / name).is_file():
             raise InputError(
                 f"{where}: {name!r} is no labelled paper, nor a file in {path.parent}."
             )
-        graded[name] = by_id.get(name) or read_file(path.parent / name), grade
+        graded[name] = paper or read_file(path.parent / name), grade
 
     if len(graded) < MIN_PAPERS or len({grade for _, grade in graded.values()}) < 2:
         raise InputError(f"{path} needs at least {MIN_PAPERS} papers, and two different grades.")

@@ -43,7 +43,7 @@ class CorpusPaper(BaseModel):
         for candidate in self.sentences:
             votes = [vote for vote in candidate.labels.values() if vote is not None]
             label = any(votes) if votes else candidate.label
-            sentences.append(Sentence(**(candidate.model_dump() | {"label": label})))
+            sentences.append(Sentence.model_validate(candidate.model_dump() | {"label": label}))
         return Paper(id=self.id, sentences=sentences)
 
 

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pydantic import ValidationError
+
 from great_ai import add_ground_truth, delete_ground_truth, query_ground_truth, save_model
 
 from ..files import InputError, load_stored
@@ -79,8 +81,12 @@ def save_snapshot(splits: Splits) -> int:
 
 def load_snapshot(version: int) -> Splits:
     """The data exactly as one run of `train` saw it."""
+    return load_stored(SNAPSHOT_KEY, version, read_snapshot)
 
-    def read(file: Path) -> Splits:
+
+def read_snapshot(file: Path) -> Splits:
+    """Read a file that `save_snapshot` wrote."""
+    try:
         return Splits.model_validate_json(gzip.decompress(file.read_bytes()))
-
-    return load_stored(SNAPSHOT_KEY, version, read)
+    except ValidationError as error:
+        raise InputError(f"Cannot use the stored data: {error.errors()[0]['msg']}") from error

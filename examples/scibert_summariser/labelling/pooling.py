@@ -12,8 +12,8 @@ from .corpus import Candidate, CorpusPaper
 DEFAULT_FUNCTIONS = (
     "The aim of the paper",
     "Brief introduction to the methodology",
-    "The importance of the research",
-    "Summary of the results",
+    "Interesting or surprising results",
+    "Comparison of the results and past work",
 )
 SLOT = r"(?:\w+ ){1,10}"
 

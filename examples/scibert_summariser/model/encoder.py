@@ -18,8 +18,8 @@ class Encoder(torch.nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
         # It would warn that the head is new, which is the point.
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
+        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             # Only the eager implementation returns attention weights.
             self.transformer = AutoModelForSequenceClassification.from_pretrained(

@@ -20,8 +20,8 @@ def keep_rates(labels: Labels, parts: list[str]) -> NDArray[np.float64]:
     _, part = np.unique(parts, return_inverse=True)
     share_of_positives = np.bincount(part, labels) / np.bincount(part)
     weights = (share_of_positives[part] + 0.005) ** 0.7
-    rates: NDArray[np.float64] = weights * NEGATIVES_PER_POSITIVE * labels.sum()
-    return np.minimum(1, rates / weights[~labels].sum())
+    rates = weights * NEGATIVES_PER_POSITIVE * labels.sum() / weights[~labels].sum()
+    return np.asarray(np.minimum(1, rates))
 
 
 def draw_epoch(

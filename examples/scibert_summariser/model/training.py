@@ -48,14 +48,15 @@ def fine_tune(base_model: str, data: Splits, checkpoint: Path, max_epochs: int, 
     weights = [weight for weight in encoder.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(weights, LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
     steps = sum(map(len, epochs))
-    schedule = get_linear_schedule_with_warmup(optimiser, steps // 20, steps)
+    schedule = get_linear_schedule_with_warmup(optimiser, steps // 20, steps)  # type: ignore[no-untyped-call]
 
     best_f1, best_epoch = -1.0, 0
     for epoch, batches in enumerate(epochs, 1):
         encoder.train()
         for batch in tqdm(batches, f"Epoch {epoch}", leave=False, mininterval=2):
             logits = encoder.logits(pad([sentences[index] for index in batch])) + offsets[batch]
-            torch.nn.functional.binary_cross_entropy_with_logits(logits, targets[batch]).backward()
+            loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, targets[batch])
+            loss.backward()  # type: ignore[no-untyped-call]
             torch.nn.utils.clip_grad_norm_(weights, 1.0)
             optimiser.step()
             schedule.step()

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -8,7 +9,7 @@ from examples.scibert_summariser.files import InputError
 from examples.scibert_summariser.labelling import pooling
 from examples.scibert_summariser.labelling.agreement import measure_agreement
 from examples.scibert_summariser.labelling.corpus import Answer, Answers, read_corpus, write_corpus
-from examples.scibert_summariser.labelling.datasets import split_by_paper
+from examples.scibert_summariser.labelling.datasets import read_snapshot, split_by_paper
 from examples.scibert_summariser.labelling.ncg import read_ncg
 from examples.scibert_summariser.papers import Paper, Sentence
 from tests.examples.scibert_summariser import invented
@@ -148,3 +149,16 @@ def test_ncg_keeps_its_splits_but_for_repeated_trial_papers(tmp_path):
         ("heading", "Setup", False),
         ("body", "Setup", False),
     ]
+
+
+def test_the_first_snapshot_format_opens_and_a_newer_one_is_refused(tmp_path):
+    snapshot = (
+        b'{"format":1,"train":[],"validation":[],"test":[{"id":"p","sentences":'
+        b'[{"text":"Kettles","kind":"title","section":"","label":true}]}]}'
+    )
+    (tmp_path / "1").write_bytes(gzip.compress(snapshot))
+    (tmp_path / "2").write_bytes(gzip.compress(snapshot.replace(b'"format":1', b'"format":2')))
+
+    assert read_snapshot(tmp_path / "1").test[0].title == "Kettles"
+    with pytest.raises(InputError, match="format 2 is newer"):
+        read_snapshot(tmp_path / "2")

@@ -131,10 +131,15 @@ def test_stop_words_punctuation_and_weak_words_get_no_span():
     assert explain("It is.", [(2, 1), (5, 1)]).spans == []
 
 
-def test_a_newer_model_is_refused(unquantised, tmp_path):
+def test_the_first_model_format_opens_and_a_newer_one_is_refused(unquantised, tmp_path):
     shutil.copytree(unquantised, tmp_path, dirs_exist_ok=True)
-    card = tmp_path / "card.json"
-    card.write_text(card.read_text().replace('"format": 1', '"format": 2'))
+    card = (
+        '{"format": 1, "base_model": "tiny", "data_version": 0, "is_quantised": false,'
+        ' "context": {"weights": [0, 0, 0, 0, 0], "bias": 0, "threshold": -1}}'
+    )
+    (tmp_path / "card.json").write_text(card)
+    assert Classifier(tmp_path).score(PAPERS[0]) == pytest.approx(np.log(0.5))
 
+    (tmp_path / "card.json").write_text(card.replace('"format": 1', '"format": 2'))
     with pytest.raises(InputError, match="format 2 is newer"):
         Classifier(tmp_path)
