@@ -1,6 +1,7 @@
 """Traces in MongoDB."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 
@@ -122,8 +123,12 @@ class MongoCollection(Collection):
     def page(self, query: Query) -> tuple[list[Document], int]:
         if not query.filters or not query.take:
             return super().page(query)
-        # A filter reads every trace, so one scan gives the total and the ids that hold the page.
         plan, end = Translation(query), query.skip + query.take
+        if plan.is_exact:  # two plain scans side by side are quicker than one through `$facet`
+            with ThreadPoolExecutor(1) as pool:
+                counted = pool.submit(self.count, query)
+                return list(self.select(query)), counted.result()
+        # One scan gives the total, the ids that hold the page, and those that Python must decide.
         # In order of time, nearly every match would displace an earlier leader. There, few matches
         # are all taken, and among many the index soon finds a page.
         is_sorted = query.order[0].column_id != "created" and end <= _FEW
@@ -135,18 +140,17 @@ class MongoCollection(Collection):
         self, query: Query, plan: Translation, leading: list[Stored]
     ) -> tuple[int, list[str] | None]:
         """The total, and the ids of `leading`'s and the doubtful matches, if there are few."""
-        certain = [] if plan.is_exact else [{"$match": {"$and": plan.certain}}]
+        certain = [{"$match": {"$and": plan.certain}}]
         ids = {"$project": {"_id": True}}
         facets = {"total": [*certain, {"$count": "n"}], "leading": [*certain, *leading, ids]}
-        if not plan.is_exact:
-            facets["doubtful"] = [{"$match": {"$and": plan.doubtful}}, {"$limit": _FEW + 1}, ids]
+        facets["doubtful"] = [{"$match": {"$and": plan.doubtful}}, {"$limit": _FEW + 1}, ids]
         with self._database(timeout=None) as database:
             stages = [*plan.matching(plan.sieve), {"$facet": facets}]
             [found] = database.traces.aggregate(stages, allowDiskUse=True)
 
         total = sum(int(row["n"]) for row in found["total"])
-        leaders, doubtful = _few_ids(found["leading"]), _few_ids(found.get("doubtful", []))
-        if found.get("doubtful"):
+        leaders, doubtful = _few_ids(found["leading"]), _few_ids(found["doubtful"])
+        if found["doubtful"]:
             stages = Translation(query, doubtful).matching(plan.doubtful)
             total += sum(map(query.matches, self._documents(stages, doubtful)))
         return total, None if leaders is None or doubtful is None else leaders + doubtful
