@@ -82,10 +82,12 @@ def evaluate(
     """Calibrate the threshold on part of a corpus, save it, and score the rest."""
     calibration, test = split(read_corpus(corpus), calibration_size)
     recogniser = _latest()
+    own_words = dict(recogniser.word_vectors.cache)
     results = evaluate_methods(recogniser, calibration, test, root)
     default = next(each for each in results if each.method is Method.COMBINED and each.nested)
     if default.threshold != recogniser.threshold:
         recogniser.threshold = default.threshold
+        recogniser.word_vectors.cache = own_words  # the corpus may hold patients' names
         _save(recogniser)
     _note(f"Calibrated on {len(calibration)} documents and scored {len(test)}.")
     print(json.dumps([asdict(each) for each in results], indent=2) if as_json else _table(results))

@@ -64,7 +64,7 @@ def fit(
     network.eval().centre_phrases(words, names)
     network.pull_to_names(words, names, concepts, share=1)
 
-    groups = [{"params": network.encoder.parameters()}, {"params": network.own_embeddings}]
+    groups = [{"params": [*network.encoder.parameters()]}, {"params": [network.own_embeddings]}]
     optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
     best_loss, best_weights = math.inf, copy.deepcopy(network.state_dict())
     idle_epochs = cuts = 0

@@ -11,7 +11,7 @@ import typer
 from pydantic import BaseModel
 
 from examples.scibert_summariser.highlights import Summary
-from great_ai import ClassificationOutput, GreatAI, Trace, call_remote_great_ai_async
+from great_ai import ClassificationOutput, GreatAI, call_remote_great_ai_async
 
 
 class Digest(BaseModel):
@@ -44,7 +44,7 @@ async def digest(document: bytes) -> Digest:
 def main(files: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False)]) -> None:
     """Print a line of JSON for each paper. While one waits for a service, the others go on."""
     documents = [file.read_bytes() for file in files]
-    traces: list[Trace[Digest]] = digest.process_batch(documents, ignore_exceptions=True)
+    traces = digest.process_batch(documents, ignore_exceptions=True)
     for file, trace in zip(files, traces, strict=True):
         if trace.exception:
             typer.echo(f"{file}: {trace.exception}", err=True)

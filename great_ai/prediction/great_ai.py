@@ -121,8 +121,30 @@ class GreatAI(Generic[P, R_co]):
             self._app = Application(self._predictor, settings.current)
         return self._app
 
+    @overload
     def process_batch(
-        self: "GreatAI[..., Trace[T]] | GreatAI[..., Awaited[Trace[T]]]",
+        self: "GreatAI[..., Trace[T]]",
+        batch: Iterable[Any],
+        *,
+        concurrency: int | None = ...,
+        unpack_arguments: bool = ...,
+        do_not_persist_traces: bool = ...,
+        executor: Any = ...,
+        ignore_exceptions: bool = ...,
+    ) -> list[Trace[T]]: ...
+    @overload
+    def process_batch(
+        self: "GreatAI[..., Awaited[Trace[T]]]",
+        batch: Iterable[Any],
+        *,
+        concurrency: int | None = ...,
+        unpack_arguments: bool = ...,
+        do_not_persist_traces: bool = ...,
+        executor: Any = ...,
+        ignore_exceptions: bool = ...,
+    ) -> list[Trace[T]]: ...
+    def process_batch(
+        self,
         batch: Iterable[Any],
         *,
         concurrency: int | None = None,
@@ -130,7 +152,7 @@ class GreatAI(Generic[P, R_co]):
         do_not_persist_traces: bool = False,
         executor: Any = None,
         ignore_exceptions: bool = False,
-    ) -> list[Trace[T]]:
+    ) -> list[Trace[Any]]:
         """Call the function for each input, in worker processes, with a progress bar.
 
         Each worker loads the models once. The traces come back here, and are stored from here.

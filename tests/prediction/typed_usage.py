@@ -27,5 +27,7 @@ async def use() -> None:
     assert_type((await measure("a")).output, int)
     assert_type(score("a").output, float)
     assert_type(call_remote_great_ai("", {}, model_class=RegressionOutput).output, RegressionOutput)
+    assert_type(greet.process_batch(["a"]), list[Trace[str]])
+    assert_type(measure.process_batch(["a"]), list[Trace[int]])
     greet(3)  # type: ignore[arg-type]
     await measure(title="a")  # type: ignore[call-arg]
