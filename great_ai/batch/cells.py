@@ -7,8 +7,10 @@ from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, Union, get_args, get_origin
+from unicodedata import normalize
 
 _GROUPING = re.compile(r"(?<=\d)[ \u00a0\u202f'\u2019](?=\d{3}\b)")
+_ACCOUNTING_MINUS = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
 _SPELLINGS = {
     ".": re.compile(r"[+-]?([1-9]\d{0,2}(,\d{2})*(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?"),
     ",": re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?"),
@@ -25,7 +27,7 @@ def reader_for(annotation: Any, delimiter: str, column: Callable[[], Iterable[st
     if not classes or classes & {str, Any, object}:
         return lambda cell: cell
     if all(isinstance(cls, type) and _is_number(cls) for cls in classes):
-        return _Numbers(delimiter, column).read
+        return _Numbers(delimiter, column, is_whole=classes == {int}).read
     if classes <= {date, datetime}:
         return _Dates(column).read
     return str.strip
@@ -44,8 +46,8 @@ def _is_number(cls: type) -> bool:
 
 
 class _Numbers:
-    def __init__(self, delimiter: str, column: Callable[[], Iterable[str]]) -> None:
-        self._delimiter, self._column = delimiter, column
+    def __init__(self, delimiter: str, column: Callable[[], Iterable[str]], is_whole: bool) -> None:
+        self._delimiter, self._column, self._is_whole = delimiter, column, is_whole
 
     def read(self, cell: str) -> str:
         readings = _number_readings(cell)
@@ -53,6 +55,8 @@ class _Numbers:
             return next(iter(readings.values()), cell.strip())
         if self._decimal_mark is not None:
             return readings[self._decimal_mark]
+        if self._is_whole and not cell.strip().endswith("000"):  # 1,200 is then not 1.2
+            return min(readings.values(), key=len)
         usual_mark = "," if self._delimiter == ";" else "."
         if usual_mark in cell:
             return readings[usual_mark]
@@ -68,7 +72,8 @@ class _Numbers:
 
 def _number_readings(cell: str) -> dict[str, str]:
     """The number under each decimal mark with which the cell is well formed."""
-    text = _GROUPING.sub("", cell.strip().replace("\u2212", "-"))
+    text = _GROUPING.sub("", normalize("NFKC", cell).strip().replace("\u2212", "-"))
+    text = _ACCOUNTING_MINUS.sub(lambda match: f"-{match[1] or match[2]}", text)
     return {
         mark: text.replace("," if mark == "." else ".", "").replace(",", ".")
         for mark, spelling in _SPELLINGS.items()

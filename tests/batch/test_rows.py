@@ -126,3 +126,13 @@ def test_an_unlogged_cell_is_not_quoted():
     [row] = read_rows(Path("in.csv"), Signature(order), 1000, {"day"})
     assert row.problem.startswith("day: ")
     assert "1980" not in row.problem
+
+
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [('"1,200"', 1200), ("1.200", 1200), ("(5)", -5), ("5-", -5), ("\uff15", 5), ("5.000", 5)],
+)
+def test_whole_numbers(cell, number):
+    def count(n: int): ...
+
+    assert rows(f"n,other\n{cell},x", count)[0].arguments == {"n": number}
