@@ -13,11 +13,10 @@ from great_ai.prediction.call import Call, Outcome
 from great_ai.prediction.parameter import Rule
 from great_ai.prediction.scope import Scope, active_scope
 from great_ai.prediction.signature import Signature
-from great_ai.values.encoding import TAG, encode, is_whole
+from great_ai.values.encoding import TAG_BYTES, encode, is_whole
 from great_ai.values.kinds import Kind, kind_of, rows_of
 from great_ai.values.snapshot import snapshot
 
-_TAG = TAG.encode()
 _LARGEST_CACHED_BYTES = 4 * 2**20
 
 
@@ -112,7 +111,7 @@ class _Run:
         outcome = Outcome(output, encoded, None, scope.logged, (*scope.models,), milliseconds)
         json = to_json(encoded)
         outcome.output_bytes = size = len(json)
-        is_data = _TAG not in json or is_whole(encoded)
+        is_data = TAG_BYTES not in json or is_whole(encoded)
         if call.key is not None and is_data and size <= _LARGEST_CACHED_BYTES:
             outcome.reusable = Outcome(
                 snapshot(output), encoded, None, scope.logged, outcome.models, is_cached=True

@@ -94,7 +94,7 @@ class Predictor:
         except Exception as error:
             call.outcome = Outcome(error=error)
             return call
-        if self._uses_cache and context.cache_size:
+        if self.cache_size(context):
             key = fingerprint([*arguments.values()])
             call.key = None if key is None else (context.models.generation, key)
         return call

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 from flask import Blueprint, Flask, Response, redirect, request
 
 from great_ai.prediction.deployment import Deployment
+from great_ai.server.replies import OWN_HOST_ONLY
 
 if TYPE_CHECKING:
     from great_ai.monitoring.monitor import Monitor
-
-_OWN_HOST_ONLY = "default-src 'self' 'unsafe-inline' data: blob:"
 
 
 def dashboard(deployment: Deployment, monitor: "Monitor") -> Blueprint:
@@ -41,7 +40,7 @@ def dashboard(deployment: Deployment, monitor: "Monitor") -> Blueprint:
     def forward(rest: str = "") -> Any:
         environ = request.environ if rest else {**request.environ, "PATH_INFO": "/dashboard/"}
         response = Response.from_app(server_for(request.script_root), environ, buffered=True)
-        response.headers["Content-Security-Policy"] = _OWN_HOST_ONLY
+        response.headers.update(OWN_HOST_ONLY)
         return response
 
     return routes

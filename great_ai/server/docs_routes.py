@@ -7,9 +7,7 @@ from flask import Blueprint, Response, render_template, request, send_from_direc
 from flask.typing import ResponseReturnValue
 
 from great_ai.prediction.deployment import Deployment
-from great_ai.server.replies import json_response
-
-_POLICY = "default-src 'self' 'unsafe-inline' data: blob:"
+from great_ai.server.replies import OWN_HOST_ONLY, json_response
 
 
 def docs(deployment: Deployment) -> Blueprint:
@@ -25,7 +23,7 @@ def docs(deployment: Deployment) -> Blueprint:
     @routes.get("/docs/index.html")
     def page() -> ResponseReturnValue:
         html = render_template("docs.html", name=deployment.name, root=request.script_root)
-        return html, {"Content-Security-Policy": _POLICY}
+        return html, OWN_HOST_ONLY
 
     @routes.get("/docs/<any('swagger-ui-bundle.js', 'swagger-ui.css'):name>")
     def asset(name: str) -> Response:

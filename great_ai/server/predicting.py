@@ -18,15 +18,14 @@ from great_ai.server.deadlines import Deadline
 from great_ai.server.metrics import Metrics
 from great_ai.server.replies import RETRY_SOON, HttpError, Receive, Reply, unprocessable
 from great_ai.server.runners import runner_for
-from great_ai.tracing.documents import Document, Record, to_response
+from great_ai.tracing.documents import Document, Record, to_response, untagged_response
 from great_ai.tracing.trace import PARAMETERS_HEADER
-from great_ai.values.encoding import TAG, clean_text, is_whole
+from great_ai.values.encoding import clean_text, is_whole
 
 logger = logging.getLogger("great_ai")
 
 # Past this size, parsing and encoding would hold up the probes, so they leave the event loop.
 _LARGE_BYTES = 64 * 1024
-_TAG = TAG.encode()
 
 
 class PredictRoute:
@@ -125,9 +124,8 @@ class PredictRoute:
         record = self._predictor.record(call, document)
         if outcome.error is not None:
             return record, self._failure(outcome, document, is_late).reply
-        if _TAG not in record.json:  # the answer is then the stored text, less its last two fields
-            end = record.json.rindex(b',"parameters":{')
-            return record, Reply(200, record.json[:end] + b"}", self._headers)
+        if (body := untagged_response(record)) is not None:
+            return record, Reply(200, body, self._headers)
         if not self._has_warned and not is_whole(document["output"]):
             self._has_warned = True
             logger.warning("%s() returns an object that is not data.", self._predictor.name)

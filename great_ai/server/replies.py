@@ -14,6 +14,7 @@ Send = Callable[[Message], Awaitable[None]]
 Headers = Sequence[tuple[bytes, bytes]]
 
 RETRY_SOON: Headers = ((b"retry-after", b"1"),)
+OWN_HOST_ONLY = {"Content-Security-Policy": "default-src 'self' 'unsafe-inline' data: blob:"}
 CLOSE = (b"connection", b"close")
 _JSON = (b"content-type", b"application/json")
 

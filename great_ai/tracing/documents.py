@@ -8,7 +8,15 @@ from pydantic_core import from_json, to_json
 from great_ai.errors import StorageError
 from great_ai.tracing.trace import Trace, timestamp
 from great_ai.values.decoding import decode
-from great_ai.values.encoding import Json, clean_text, content_of, encode, is_whole, summarise
+from great_ai.values.encoding import (
+    TAG_BYTES,
+    Json,
+    clean_text,
+    content_of,
+    encode,
+    is_whole,
+    summarise,
+)
 from great_ai.values.wire import untag
 
 FORMAT = 1
@@ -112,6 +120,13 @@ def to_response(document: Document) -> Json:
     response["output"] = untag(document["output"])
     response["feedback"] = untag(document["feedback"])
     return response
+
+
+def untagged_response(record: Record) -> bytes | None:
+    """A new prediction's response as JSON, if it has no tag: its text, less the last two fields."""
+    if TAG_BYTES in record.json:
+        return None
+    return record.json[: record.json.rindex(b',"parameters":{')] + b"}"
 
 
 def bounded_record(document: Document, max_value_bytes: int) -> Record:

@@ -13,6 +13,7 @@ from great_ai.values.kinds import Kind, fields_of, kind_of, unbox
 
 Json: TypeAlias = Any
 TAG = "$type"
+TAG_BYTES = TAG.encode()
 
 # Keeps every stored document within the nesting that pydantic's JSON parser reads.
 _DEEPEST = 180
