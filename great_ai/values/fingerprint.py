@@ -16,7 +16,7 @@ def fingerprint(value: Any) -> str | None:
     """A short key for the value, or `None` if some part of it cannot be looked into."""
     try:
         return _fingerprint(value)
-    except (_OpaqueError, RecursionError, ValueError):
+    except Exception:  # also a cycle, or an image whose file is damaged: the function may cope
         return None
 
 

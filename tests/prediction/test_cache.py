@@ -1,4 +1,5 @@
 import asyncio
+import io
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from pydantic import BaseModel
 from werkzeug.datastructures import ImmutableDict
 
@@ -160,3 +162,11 @@ def test_large_outputs_are_not_kept_and_frozen_ones_are_no_trouble():
         False,
     ]
     assert GreatAI.create(lambda x: x)(ImmutableDict(a=[1])).output == {"a": [1]}
+
+
+def test_an_argument_that_cannot_be_read_still_reaches_the_function():
+    file = io.BytesIO()
+    Image.effect_noise((64, 64), 50).save(file, "PNG")
+    cut_short = Image.open(io.BytesIO(file.getvalue()[:300]))
+    assert GreatAI.create(lambda image: image.width)(cut_short).output == 64
+    assert len(stored_traces()) == 1
