@@ -13,6 +13,7 @@ from great_ai.models.loading import ModelSet
 from great_ai.prediction.call import Call
 from great_ai.prediction.context import Context, live_context
 from great_ai.prediction.predictor import Predictor
+from great_ai.prediction.recording import own_values
 from great_ai.settings import Settings
 from great_ai.tracing.documents import Document, Record
 from great_ai.utilities.parallel.failures import Failure
@@ -78,12 +79,12 @@ class Task:
 
     def run(self, items: list[Item]) -> Share:
         calls, nested = self._begin(items)
-        self._predictor.resolve_together(calls)
+        self._predictor.resolver.resolve_together(calls)
         return Share([self._finish(call) for call in calls], nested.records)
 
     async def run_async(self, items: list[Item]) -> Share:
         calls, nested = self._begin(items)
-        await self._predictor.resolve_together_async(calls)
+        await self._predictor.resolver.resolve_together_async(calls)
         return Share([self._finish(call) for call in calls], nested.records)
 
     @cached_property
@@ -113,7 +114,7 @@ class Task:
         if isinstance(outcome.error, KeyboardInterrupt):
             raise outcome.error
         return Finished(
-            self._predictor.document(call, outcome),
-            self._predictor.own_values(call, outcome) if self._keeps_values else {},
+            self._predictor.trace_builder.document(call, outcome),
+            own_values(call, outcome) if self._keeps_values else {},
             None if outcome.error is None else Failure(outcome.error),
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from weakref import WeakSet
 
 from great_ai.large_file.repository import Repository
-from great_ai.models.loading import ModelRequest, ModelSet, Resolver
+from great_ai.models.loading import ModelRequest, ModelSet, VersionResolver
 
 logger = logging.getLogger("great_ai")
 
@@ -19,7 +19,7 @@ class LiveModels:
         self._repository: Repository | None = None
         self._location = ""
         self._complaints: dict[tuple[str, int | str], str] = {}
-        self.resolver: Resolver | None = None
+        self.resolver: VersionResolver | None = None
         """Set where several processes must agree on what "latest" is."""
 
     def declare(self, request: ModelRequest) -> None:

@@ -17,7 +17,7 @@ from great_ai.models import provenance
 
 logger = logging.getLogger("great_ai")
 
-Resolver = Callable[[str, int | str], int]
+VersionResolver = Callable[[str, int | str], int]
 
 
 class ModelLoadError(GreatAIError):
@@ -59,7 +59,7 @@ class ModelSet:
     never sees two versions, and `generation` in a cache key stands for all of them.
     """
 
-    def __init__(self, repository: Repository, resolve: Resolver | None = None) -> None:
+    def __init__(self, repository: Repository, resolve: VersionResolver | None = None) -> None:
         self.repository = repository
         self.generation = next(_generations)
         self._resolve = resolve or repository.resolve

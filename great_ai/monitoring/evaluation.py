@@ -21,6 +21,8 @@ from great_ai.values.wire import untag
 
 Metric = Callable[[list[Any], list[Any]], float]
 
+_LONGEST_ERROR = 500
+
 
 class EvaluationError(GreatAIError, ValueError):
     """There is nothing to score."""
@@ -83,7 +85,7 @@ def run_trials(
     expected = [truths[i] for i in fitting]
     scored = fitting or range(len(documents))
     examples = [documents[i] for i in scored]
-    trials = []
+    describe, trials = predictor.trace_builder.error_text, []
     for everything, used in replays:
         outcomes = [everything[i] for i in scored]
         answers = [reading.output(everything[i].encoded_output) for i in fitting]
@@ -97,7 +99,7 @@ def run_trials(
             metrics=scores,
             samples=len(examples),
             failures=[
-                Failure(trace_id=document["trace_id"], error=_describe(outcome, predictor))
+                Failure(trace_id=document["trace_id"], error=describe(outcome)[:_LONGEST_ERROR])
                 for document, outcome in zip(examples, outcomes, strict=True)
                 if outcome.error is not None
             ],
@@ -151,8 +153,3 @@ def _bare(
         return NO_ANSWER if type(truth) is str else min(numbers) - 1 if numbers else not truth
 
     return expected, [wrong(e) if a is None else a for e, a in zip(expected, answers, strict=True)]
-
-
-def _describe(outcome: Outcome, predictor: Predictor) -> str:
-    name = type(outcome.error).__name__.replace("InvalidInputError", "ArgumentValidationError")
-    return name if outcome.has_secrets or predictor.secrets else f"{name}: {outcome.error!s:.500}"

@@ -51,13 +51,13 @@ def replay(
             refused.outcome = Outcome(error=error)
             return refused
 
-    def run(calls: list[Call]) -> list[Outcome]:
-        waiting = [call for call in calls if call.outcome is None]
-        return _merged(calls, predictor.executor.run(waiting) if waiting else [])
+    def run(calls: list[Call]) -> list[Call]:
+        predictor.resolver.resolve_together(calls)
+        return calls
 
-    async def run_async(calls: list[Call]) -> list[Outcome]:
-        waiting = [call for call in calls if call.outcome is None]
-        return _merged(calls, await predictor.executor.run_async(waiting) if waiting else [])
+    async def run_async(calls: list[Call]) -> list[Call]:
+        await predictor.resolver.resolve_together_async(calls)
+        return calls
 
     batches = in_parts(map(begin, documents), predictor.max_batch_size or 1)
     results: Iterable[Any] = map(run, batches)
@@ -66,7 +66,7 @@ def replay(
         results = threaded_parallel_map(run_async, batches, concurrency=1, max_in_flight=at_once)
 
     outcomes = []
-    for outcome in (outcome for batch in results for outcome in batch):
+    for outcome in (call.outcome for batch in results for call in batch):
         if isinstance(outcome.error, KeyboardInterrupt):
             raise outcome.error
         if outcome.error is not None:
@@ -83,8 +83,3 @@ def replay(
             f"nothing. It uses {', '.join(sorted({key for key, _ in used})) or 'none'}."
         )
     return Replay(outcomes, [f"{key}:{version}" for key, version in sorted(used)])
-
-
-def _merged(calls: list[Call], fresh: list[Outcome]) -> list[Outcome]:
-    remaining = iter(fresh)
-    return [call.outcome or next(remaining) for call in calls]

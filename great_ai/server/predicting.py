@@ -13,6 +13,7 @@ from great_ai.errors import InvalidInputError, Problem
 from great_ai.limits import Limits
 from great_ai.prediction.call import Call, Outcome
 from great_ai.prediction.deployment import Deployment
+from great_ai.prediction.recording import record_of
 from great_ai.server import bodies
 from great_ai.server.deadlines import Deadline
 from great_ai.server.metrics import Metrics
@@ -84,7 +85,7 @@ class PredictRoute:
                 else:
                     call = self._begin(body, kind, limits)
                 del body
-                outcome = await self._predictor.resolve_async(call, self.runner.run)
+                outcome = await self._predictor.resolver.resolve_async(call, self.runner.run)
         except TimeoutError:
             message = f"No answer within {limits.timeout_seconds:g} s."
             if call is None:
@@ -120,8 +121,8 @@ class PredictRoute:
         return self._predictor.begin(self._deployment.context, arguments)
 
     def _finish(self, call: Call, outcome: Outcome, is_late: bool) -> tuple[Record, Reply]:
-        document = self._predictor.document(call, outcome)
-        record = self._predictor.record(call, document)
+        document = self._predictor.trace_builder.document(call, outcome)
+        record = record_of(call, document)
         if outcome.error is not None:
             return record, self._failure(outcome, document, is_late).reply
         if (body := untagged_response(record)) is not None:

@@ -258,3 +258,18 @@ def test_pairing_sees_a_small_steady_loss_among_large_errors():
     gap = differences(new, old, 200, changed=200)["mae"]
     assert (gap.low, gap.high, gap.verdict) == (pytest.approx(0.1), pytest.approx(0.1), "worse")
     assert differences(old, old, 200, changed=0)["mae"].verdict == "unclear"
+
+
+def test_a_failure_is_worded_as_its_trace_would_be():
+    class UnprintableError(Exception):
+        def __str__(self):
+            raise RuntimeError
+
+    @GreatAI.create
+    def predict(x: int):
+        if x:
+            raise UnprintableError
+        return "a"
+
+    add_tests([0, 1], ["a", "a"])
+    assert [failure.error for failure in predict.evaluate().failures] == ["UnprintableError"]

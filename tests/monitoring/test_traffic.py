@@ -136,3 +136,16 @@ def test_nothing_heavy_is_imported_until_quality_or_drift_is_asked_for():
         "print({'numpy', 'scipy', 'pandas', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_a_subclass_of_the_refusal_counts_as_one():
+    class TooShortError(ArgumentValidationError): ...
+
+    @GreatAI.create
+    def predict(text):
+        raise TooShortError("say more")
+
+    with pytest.raises(TooShortError):
+        predict("a")
+    overall = monitor_of(predict).traffic().overall
+    assert (overall.errors, overall.refused) == (1, 1)
