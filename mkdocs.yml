@@ -25,25 +25,28 @@ validation:
   anchors: warn
   omitted_files: warn
 nav:
-  - index.md
+  - Home: index.md
   - tutorial.md
-  - Guides:
+  - Build:
       - guides/wrapping-functions.md
       - guides/models.md
       - guides/large-files.md
+      - guides/reproducibility.md
+  - Watch and improve:
       - guides/traces-and-feedback.md
-      - guides/trace-stores.md
       - guides/dashboard.md
       - guides/monitoring.md
       - guides/rollouts.md
+  - Deploy:
+      - guides/production.md
+      - guides/trace-stores.md
+      - guides/calling-other-services.md
+      - guides/writing-a-back-end.md
+      - guides/moving-from-0.1.11.md
+  - Many inputs:
       - guides/batches.md
       - guides/parallel-maps.md
       - guides/text-utilities.md
-      - guides/calling-other-services.md
-      - guides/reproducibility.md
-      - guides/production.md
-      - guides/writing-a-back-end.md
-      - guides/moving-from-0.1.11.md
   - Examples:
       - examples/quickstart.md
       - examples/paper-field.md
@@ -54,12 +57,10 @@ nav:
       - reference/http.md
       - reference/command-line.md
       - reference/settings.md
-      - reference/trace-formats.md
-      - reference/file-formats.md
-  - architecture.md
-  - Benchmarks:
-      - benchmarks/serving.md
-      - benchmarks/traces.md
-      - benchmarks/large-files.md
-      - benchmarks/parallel.md
-      - benchmarks/dashboard.md
+      - Stored formats:
+          - reference/trace-formats.md
+          - reference/file-formats.md
+  - About:
+      - architecture.md
+      - benchmarks.md
+      - comparison.md
