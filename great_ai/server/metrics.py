@@ -3,25 +3,16 @@
 import asyncio
 import os
 import threading
-from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from great_ai.prediction.deployment import Deployment
+from great_ai.server.latency import Latencies, with_histogram
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
-
-
-class _BulkHistogram(Histogram):
-    def observe_all(self, values: Sequence[float]) -> None:
-        self._sum.inc(sum(values))
-        buckets = [bisect_left(self._upper_bounds, value) for value in values]
-        for bucket in {*buckets}:
-            self._buckets[bucket].inc(buckets.count(bucket))
 
 
 class Metrics:
@@ -35,9 +26,7 @@ class Metrics:
         self._requests = Counter("requests", "Requests to /predict.", ["status"], **shared)
         self._requests.labels("200")
         self._unwritten: list[tuple[int, float, bool | None]] = []
-        self._latency = _BulkHistogram(
-            "request_duration_seconds", "Time to answer /predict.", buckets=_SECONDS, **shared
-        )
+        self._latencies = Latencies(self._registry)
         self.batch_size = Histogram(
             "batch_size", "Items in a batch.", buckets=[2**i for i in range(11)], **shared
         )
@@ -66,7 +55,7 @@ class Metrics:
     def _write(self) -> None:
         statuses, latencies, cached = zip(*self._unwritten, strict=True)
         self._unwritten.clear()
-        self._latency.observe_all(latencies)
+        self._latencies.observe(latencies)
         for status in {*statuses}:
             self._requests.labels(status).inc(statuses.count(status))
         for was_cached in {*cached} - {None}:
@@ -89,8 +78,11 @@ class Metrics:
             self._monitoring[gauge].labels(label).set(value)
 
     def render(self) -> bytes:
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
         registry = self._registry
         if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
             registry = CollectorRegistry()
             MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-        return generate_latest(registry)
+        return with_histogram(registry.collect())
