@@ -42,6 +42,11 @@ class Deployment:
         for request in self.predictor.model_requests:
             models.get(request)
 
+    def tend_models(self) -> None:
+        """Load what is not loaded yet, and follow the aliases that have moved."""
+        self.load_models()
+        live_models.follow_aliases()
+
     def cache_statistics(self) -> dict[str, int]:
         cache, max_size = self.predictor.cache, self.predictor.cache_size(self.context)
         return {

@@ -116,9 +116,10 @@ class GreatAI(Generic[P, R_co]):
     def app(self) -> "Application":
         """The service as an ASGI app, for any ASGI server."""
         if self._app is None:
+            from great_ai.prediction.deployment import Deployment
             from great_ai.server.application import Application
 
-            self._app = Application(self._predictor, settings.current)
+            self._app = Application(Deployment(self._predictor, settings.current))
         return self._app
 
     @overload

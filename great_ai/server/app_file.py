@@ -63,7 +63,15 @@ def load_app(spec: str) -> "Predictor":
     raise AppError(f"{path.name} {problem}. Name one of: {choices}.")
 
 
-def is_users_file(file: str) -> bool:
+def users_files() -> list[str]:
+    """The imported files that are neither a library's nor Python's own."""
+    files = (
+        getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())
+    )
+    return [file for file in files if isinstance(file, str) and _is_users_file(file)]
+
+
+def _is_users_file(file: str) -> bool:
     return not file.startswith(_LIBRARIES)
 
 
@@ -72,7 +80,7 @@ def places_of(error: BaseException) -> list[tuple[str, int | None]]:
     places = [(each.filename, each.lineno) for each in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno))
-    return [place for place in places if is_users_file(place[0])]
+    return [place for place in places if _is_users_file(place[0])]
 
 
 def explain(error: BaseException) -> str:

@@ -1,15 +1,13 @@
 """The ASGI entry. It applies keys and limits once, then answers or hands over to Flask."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
 from pydantic_core import to_json
 
-from great_ai.models.live import live_models
 from great_ai.prediction.deployment import Deployment
-from great_ai.prediction.predictor import Predictor
 from great_ai.server.access import PROBES, Access
 from great_ai.server.api import create_api
 from great_ai.server.bodies import read_body
@@ -17,7 +15,6 @@ from great_ai.server.metrics import Metrics
 from great_ai.server.predicting import PredictRoute
 from great_ai.server.replies import RETRY_SOON, HttpError, Message, Receive, Reply, Send
 from great_ai.server.upkeep import Upkeep
-from great_ai.settings import Settings
 
 _ALIAS_SECONDS = 2
 _GAUGE_SECONDS = 1
@@ -27,21 +24,16 @@ class Application:
     """One wrapped function's service. Mount it in another app, or give it to an ASGI server."""
 
     def __init__(
-        self,
-        predictor: Predictor,
-        settings: Callable[[], Settings],
-        access: Access | None = None,
-        root_path: str = "",
+        self, deployment: Deployment, access: Access | None = None, root_path: str = ""
     ) -> None:
-        self._settings, self._root_path = settings, root_path
+        self._deployment, self._root_path = deployment, root_path
         self._access = access or Access.from_environment()
-        self._deployment = Deployment(predictor, settings)
         self._metrics = Metrics()
-        self._predict = PredictRoute(self._deployment, self._metrics)
-        api = create_api(self._deployment, self._metrics, self._refresh_gauges)
+        self._predict = PredictRoute(deployment, self._access, self._metrics)
+        api = create_api(deployment, self._metrics, self._refresh_gauges)
         self._flask: Any = WSGIMiddleware(api)  # type: ignore[arg-type]
         self._upkeep = Upkeep(
-            {self._tend_models: _ALIAS_SECONDS, self._refresh_gauges: _GAUGE_SECONDS}
+            {deployment.tend_models: _ALIAS_SECONDS, self._refresh_gauges: _GAUGE_SECONDS}
         )
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -58,21 +50,6 @@ class Application:
             if reply is not None:
                 await reply.send(send)
 
-    @property
-    def is_stuck(self) -> bool:
-        return self._predict.runner.is_stuck
-
-    async def predict(self, headers: Mapping[bytes, bytes], receive: Receive) -> Reply:
-        """`POST /predict`, for a server that has no need of ASGI's messages."""
-        settings = self._settings()
-        try:
-            self._access.check("/predict", headers)
-            if not settings.route_config.prediction_endpoint_enabled:
-                raise HttpError(404)
-        except HttpError as error:
-            return error.reply
-        return await self._predict.answer(headers, receive, settings.limits)
-
     async def _route(self, scope: Message, receive: Receive, send: Send) -> Reply | None:
         path, prefix = scope["path"], scope.get("root_path", "").rstrip("/") or self._root_path
         if prefix and f"{path}/".startswith(f"{prefix}/"):  # some proxies strip it, some do not
@@ -80,10 +57,10 @@ class Application:
         route = path.rstrip("/")
         headers = dict(scope["headers"])
         if route == "/predict" and scope["method"] == "POST":
-            return await self.predict(headers, receive)
+            return await self._predict.answer(headers, receive)
         self._access.check(route, headers)
 
-        settings = self._settings()
+        settings = self._deployment.settings
         if route == "/predict" and settings.route_config.prediction_endpoint_enabled:
             _require_method(scope, "POST")
         if route in PROBES and settings.route_config.meta_endpoints_enabled:
@@ -98,7 +75,7 @@ class Application:
     async def _hand_over(
         self, scope: Message, headers: Mapping[bytes, bytes], receive: Receive, send: Send
     ) -> None:
-        limits = self._settings().limits
+        limits = self._deployment.settings.limits
         try:
             async with asyncio.timeout(limits.timeout_seconds):
                 body = await read_body(
@@ -115,7 +92,7 @@ class Application:
         await self._flask({**scope, "headers": list(whole.items())}, replay, send)
 
     def _health(self) -> Reply:
-        is_degraded = self._settings().recorder.status().is_degraded
+        is_degraded = self._deployment.settings.recorder.status().is_degraded
         health = {
             "is_healthy": True,
             "cache_statistics": self._deployment.cache_statistics(),
@@ -126,7 +103,7 @@ class Application:
     def _readiness(self) -> Reply:
         if not self._deployment.has_models_loaded:
             raise HttpError(503, "The models are not loaded yet.", RETRY_SOON)
-        if self.is_stuck:
+        if self._predict.runner.is_stuck:
             raise HttpError(503, "Every thread is past the time limit.", RETRY_SOON)
         return Reply(200, to_json({"is_ready": True}))
 
@@ -137,12 +114,13 @@ class Application:
         self._upkeep.stop()
         await send({"type": "lifespan.shutdown.complete"})
 
-    def _tend_models(self) -> None:
-        self._deployment.load_models()
-        live_models.follow_aliases()
-
     def _refresh_gauges(self) -> None:
         self._metrics.refresh(self._deployment, self._predict.queued)
+
+
+def predict_route_of(application: Application) -> PredictRoute:
+    """For a server that has no need of ASGI's messages. To users it is an ASGI app and no more."""
+    return application._predict
 
 
 def _require_method(scope: Message, *methods: str) -> None:

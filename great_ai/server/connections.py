@@ -2,7 +2,7 @@
 
 General HTTP and ASGI handling costs as much as the rest of a quick prediction. So a connection
 starts here, and passes to uvicorn for good, with its unread bytes, at the first request of any
-other kind. Keys and limits are the application's, and apply on both ways.
+other kind. Keys and limits are the route's, and apply on both ways.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ from typing import Any
 
 from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
-from great_ai.server.application import Application
+from great_ai.server.predicting import PredictRoute
 from great_ai.server.replies import CLOSE, Message, Reply
 
 _REQUEST_LINE = b"POST /predict HTTP/1.1\r\n"
@@ -29,8 +29,8 @@ _STATUS_LINES = {s.value: f"HTTP/1.1 {s.value} {s.phrase}\r\n".encode() for s in
 class Connection(asyncio.Protocol):
     """The keywords are those that uvicorn gives to any protocol."""
 
-    def __init__(self, application: Application, **uvicorns: Any) -> None:
-        self._application, self._uvicorns = application, uvicorns
+    def __init__(self, route: PredictRoute, **uvicorns: Any) -> None:
+        self._route, self._uvicorns = route, uvicorns
         self._server = uvicorns["server_state"]
         self._patience: float = uvicorns["config"].timeout_keep_alive
         self._loop = asyncio.get_running_loop()
@@ -84,7 +84,7 @@ class Connection(asyncio.Protocol):
             return {"type": "http.request", "body": body}
 
         try:
-            self._write(await self._application.predict(headers, receive))
+            self._write(await self._route.answer(headers, receive))
         except BaseException:
             self._transport.close()
             raise

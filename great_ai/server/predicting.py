@@ -15,6 +15,7 @@ from great_ai.prediction.call import Call, Outcome
 from great_ai.prediction.deployment import Deployment
 from great_ai.prediction.recording import record_of
 from great_ai.server import bodies
+from great_ai.server.access import Access
 from great_ai.server.deadlines import Deadline
 from great_ai.server.metrics import Metrics
 from great_ai.server.replies import RETRY_SOON, HttpError, Receive, Reply, unprocessable
@@ -30,8 +31,9 @@ _LARGE_BYTES = 64 * 1024
 
 
 class PredictRoute:
-    def __init__(self, deployment: Deployment, metrics: Metrics) -> None:
-        self._deployment, self._predictor, self._metrics = deployment, deployment.predictor, metrics
+    def __init__(self, deployment: Deployment, access: Access, metrics: Metrics) -> None:
+        self._deployment, self._predictor = deployment, deployment.predictor
+        self._access, self._metrics = access, metrics
         self.runner = runner_for(
             self._predictor,
             metrics.batch_size.observe,
@@ -46,10 +48,16 @@ class PredictRoute:
     def queued(self) -> int:
         return max(self.admitted - self.runner.running, 0)
 
-    async def answer(
-        self, headers: Mapping[bytes, bytes], receive: Receive, limits: Limits
-    ) -> Reply:
-        began, was_cached = perf_counter(), None
+    async def answer(self, headers: Mapping[bytes, bytes], receive: Receive) -> Reply:
+        settings = self._deployment.settings
+        try:
+            self._access.check("/predict", headers)
+            if not settings.route_config.prediction_endpoint_enabled:
+                raise HttpError(404)
+        except HttpError as error:  # no prediction, so the metrics do not count it
+            return error.reply
+
+        began, was_cached, limits = perf_counter(), None, settings.limits
         self.admitted += 1
         try:
             if self.admitted > limits.max_queued and self.queued > limits.max_queued:
