@@ -1,21 +1,18 @@
 """Turning the JSON or text of a request into the arguments that a function declares."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
-from itertools import islice
-from typing import Annotated, Any, NotRequired, get_args
+from functools import cached_property, partial
+from typing import Any, NotRequired
 
-from pydantic import BeforeValidator, InstanceOf, TypeAdapter, ValidationError
-from pydantic_core import to_json
+from pydantic import TypeAdapter, ValidationError
 
 from great_ai.errors import InvalidInputError, Problem
-from great_ai.prediction.annotations import fields_of_class, record_adapter, rewrite, usable
-from great_ai.values import readers
+from great_ai.prediction.annotations import record_adapter, usable
+from great_ai.prediction.json_forms import from_json
 from great_ai.values.encoding import clean_text
-from great_ai.values.kinds import Kind, kind_of
-from great_ai.values.wire import to_plain
+from great_ai.values.kinds import Kind
 
 _MOST_PROBLEMS = 20
 
@@ -24,18 +21,11 @@ class Converter:
     """Validates arguments by name, converting only where nothing is lost."""
 
     def __init__(self, annotations: Mapping[str, Any], required: Mapping[str, bool]) -> None:
-        classes: list[type] = []
-        for hint in annotations.values():
-            usable(hint, lambda _, cls: classes.append(cls))
-        self.decodes_images = Kind.IMAGE in map(kind_of, classes)
-        fields = {name: usable(hint, from_json) for name, hint in annotations.items()}
-        self._adapter = record_adapter(
-            "Arguments",
-            {name: hint if required[name] else NotRequired[hint] for name, hint in fields.items()},
-        )
-        self._fields = fields
-        self._single: dict[str, TypeAdapter[Any]] = {}
-        self._validate = self._adapter.validator.validate_python
+        kinds: set[Kind] = set()
+        fields = {name: usable(h, partial(from_json, kinds)) for name, h in annotations.items()}
+        self._fields = {n: hint if required[n] else NotRequired[hint] for n, hint in fields.items()}
+        self._validate = record_adapter("Arguments", self._fields).validator.validate_python
+        self.decodes_images = Kind.IMAGE in kinds
 
     def convert(self, values: Any) -> dict[str, Any]:
         try:
@@ -50,27 +40,38 @@ class Converter:
         A value is read as it stands, or else as JSON, or else as the one item of a list. A blank
         is empty text, or else `None`, or else left out.
         """
-        values = {}
-        for name, given in form.items():
-            if name in self._fields:
-                readings = _readings(given)
-                fitting = list(islice((r for r in readings if self._fits(name, r)), 1))
-                if fitting:
-                    values[name] = fitting[0]
-                elif any(given):  # the error is then about the reading that was surely meant
-                    is_json = len(readings) == 3 and isinstance(readings[1], dict | list)
-                    values[name] = readings[is_json]
-        return self.convert(values)
+        arguments: dict[str, Any] = {}
+        problems: list[Problem] = []
+        for name in self._fields:
+            try:
+                arguments |= self._convert_field(name, form.get(name, ()))
+            except ValidationError as error:
+                problems += problems_of(error)
+        if problems := problems[:_MOST_PROBLEMS]:
+            raise InvalidInputError(describe(problems), problems)
+        return arguments
 
-    def _fits(self, name: str, value: Any) -> bool:
-        if name not in self._single:
-            self._single[name] = record_adapter("Field", {name: self._fields[name]})
-        return self._single[name].validator.isinstance_python({name: value})
+    def _convert_field(self, name: str, given: Sequence[str | bytes]) -> Any:
+        validate, readings, errors = self._single[name].validate_python, _readings(given), []
+        for reading in readings:
+            try:
+                return validate({name: reading})
+            except ValidationError as error:
+                errors.append(error)
+        if not any(given):
+            return validate({})
+        # The error is about the reading that was surely meant.
+        is_json = len(readings) == 3 and isinstance(readings[1], dict | list)
+        raise errors[is_json]
+
+    @cached_property
+    def _single(self) -> dict[str, TypeAdapter[Any]]:
+        return {name: record_adapter("Field", {name: hint}) for name, hint in self._fields.items()}
 
 
 def _readings(given: Sequence[str | bytes]) -> list[Any]:
-    if len(given) > 1:
-        return [list(given)]
+    if len(given) != 1:
+        return [list(given)] if given else []
     readings: list[Any] = [given[0]]
     with suppress(ValueError, RecursionError):
         readings.append(json.loads(given[0]))
@@ -88,53 +89,3 @@ def problems_of(error: ValidationError) -> list[Problem]:
 
 def describe(problems: list[Problem]) -> str:
     return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in problems)
-
-
-def from_json(annotation: Any, cls: type, _within: Mapping[type, Any] | None = None) -> Any:
-    """The annotation that reads a class from its JSON form, if pydantic's own would not."""
-    kind = kind_of(cls)
-    reader: Callable[[Any], Any]
-    if cls is Iterable:  # pydantic would check it only as the function reads it
-        return rewrite(list[*get_args(annotation) or [Any]], from_json)  # type: ignore[misc]
-    if kind is Kind.MODEL and getattr(cls, "model_config", {}).get("strict"):
-        reader = partial(_strict_model, cls)
-    elif kind is Kind.BYTES:
-        return Annotated[bytes, BeforeValidator(readers.read_bytes)]
-    elif kind is Kind.ARRAY:
-        dtypes = [scalar for part in get_args(annotation)[1:] for scalar in get_args(part)]
-        reader = partial(readers.read_array, dtypes[0] if dtypes else None)
-    elif kind is Kind.NUMPY_SCALAR:
-        reader = partial(readers.read_numpy_scalar, cls)
-    elif kind in readers.READERS:
-        reader = readers.READERS[kind]
-    elif kind in (Kind.MODEL, Kind.DATACLASS):
-        return _with_readable_fields(annotation, cls, _within or {})
-    else:
-        return None
-    return Annotated[InstanceOf[cls], BeforeValidator(partial(_unless_instance, cls, reader))]  # type: ignore[misc, valid-type]
-
-
-def _with_readable_fields(annotation: Any, cls: type, within: Mapping[type, Any]) -> Any:
-    def special_fields(itself: Any) -> dict[str, Any]:
-        replace = partial(from_json, _within={**within, cls: itself})
-        hints = fields_of_class(cls).items()
-        return {n: NotRequired[new] for n, old in hints if (new := rewrite(old, replace)) != old}
-
-    def read_fields(value: Any) -> Any:
-        return {**value, **adapter.validate_python(value)} if isinstance(value, dict) else value
-
-    if cls in within:  # a model that contains itself
-        return within[cls]
-    if not special_fields(annotation):
-        return annotation
-    readable = Annotated[annotation, BeforeValidator(read_fields)]
-    adapter = record_adapter("Fields", special_fields(readable))
-    return readable
-
-
-def _unless_instance(cls: type, reader: Callable[[Any], Any], value: Any) -> Any:
-    return value if isinstance(value, cls) else reader(value)
-
-
-def _strict_model(cls: Any, value: Any) -> Any:
-    return cls.model_validate_json(to_json(to_plain(value)))  # strictly, a date is text in JSON

@@ -1,9 +1,11 @@
 import base64
 import enum
 import io
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
+from typing import Annotated
 
 import numpy as np
 import numpy.typing as npt
@@ -12,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from pydantic import Base64Bytes, BaseModel, ConfigDict, field_validator
+from pydantic import AfterValidator, Base64Bytes, BaseModel, ConfigDict, field_validator
 
 from great_ai.errors import InvalidInputError
 from great_ai.prediction.conversion import Converter
@@ -175,3 +177,40 @@ def test_any_json_is_converted_or_refused_by_name(value):
         except InvalidInputError as error:
             named = {problem["loc"][0] for problem in error.problems}
         assert named == {"x"}
+
+
+def test_a_form_field_is_validated_once():
+    seen = []
+    counted = Annotated[str, AfterValidator(lambda text: seen.append(text) or text + "!")]
+    assert converter(counted).convert_form({"x": ["a"], "unknown": ["b"]}) == {"x": "a!"}
+    assert seen == ["a"]
+
+
+def test_every_fault_of_a_form_is_named():
+    hints = {"lacking": int, "blank": int, "word": int, "listed": list[int], "good": int}
+    form = {"blank": [""], "word": ["x"], "listed": ['[1, "x"]'], "good": ["1"]}
+    with pytest.raises(InvalidInputError) as refusal:
+        Converter(hints, dict.fromkeys(hints, True)).convert_form(form)
+    assert [(each["loc"], each["type"]) for each in refusal.value.problems] == [
+        (["lacking"], "missing"),
+        (["blank"], "missing"),
+        (["word"], "int_parsing"),
+        (["listed", 1], "int_parsing"),
+    ]
+
+
+def test_an_image_is_noticed_inside_a_model():
+    """The server decodes images off its event loop."""
+
+    @dataclass
+    class Page:
+        scans: list[Image.Image]
+
+    assert converter(Page | None).decodes_images
+    assert not converter(Scan).decodes_images
+
+
+def test_a_whole_number_is_the_same_float_with_or_without_its_point():
+    """JSON has one kind of number, and JavaScript writes floats up to 1e21 without a point."""
+    spelt = json.loads("[123456789012345680000, 123456789012345680000.0]")
+    assert converter(list[float]).convert({"x": spelt}) == {"x": [1.2345678901234568e20] * 2}
