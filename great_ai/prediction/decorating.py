@@ -1,5 +1,6 @@
 """What `parameter` and `use_model` share: wrapping a function, and leaving a note on it."""
 
+import asyncio
 import functools
 import inspect
 import sys
@@ -16,10 +17,36 @@ Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 _NOTES = "_great_ai_notes"
 WRAPPED_MARK = "_great_ai_predictor"
 
+_LOOP_RUNNERS = (
+    {"asyncio", "run"},
+    {"anyio", "run"},
+    {"uvloop", "run"},
+    {"run_until_complete"},
+    {"run_coroutine_threadsafe", "result"},
+    {"async_to_sync"},
+)
+
 
 def is_async(func: Callable[..., Any]) -> bool:
-    layers = (func, inspect.unwrap(func), type(func).__call__)
-    return any(map(inspect.iscoroutinefunction, layers))
+    """Whether calling it gives a coroutine, also through other libraries' sync decorators."""
+    layer = inspect.unwrap(func, stop=lambda each: _is_coroutine(each) or _runs_a_loop(each))
+    if isinstance(layer, functools.partial):
+        return is_async(layer.func)
+    return _is_coroutine(layer)
+
+
+def _is_coroutine(func: Callable[..., Any]) -> bool:
+    return any(map(inspect.iscoroutinefunction, (func, type(func).__call__)))
+
+
+def _runs_a_loop(func: Callable[..., Any]) -> bool:
+    """Short of calling a sync decorator, only its code tells that it keeps the coroutine."""
+    code = getattr(func, "__code__", None)
+    names = {*code.co_names, *code.co_freevars} if code else set()
+    module = getattr(func, "__globals__", {})
+    return any(names >= spelling for spelling in _LOOP_RUNNERS) or any(
+        module.get(name) is asyncio.run for name in names
+    )
 
 
 def is_importable(module: str) -> bool:
