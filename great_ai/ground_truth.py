@@ -10,7 +10,14 @@ from typing import Any
 from great_ai import settings
 from great_ai.tracing.documents import Record, encode_whole, new_document, to_trace
 from great_ai.tracing.query import Query, as_tags
-from great_ai.tracing.trace import GROUND_TRUTH, OWNER_PREFIX, UPLOADED_INPUT, Trace, new_identity
+from great_ai.tracing.trace import (
+    GROUND_TRUTH,
+    ONLINE,
+    OWNER_PREFIX,
+    UPLOADED_INPUT,
+    Trace,
+    new_identity,
+)
 from great_ai.values.encoding import TAG, encode
 from great_ai.values.kinds import rows_of
 
@@ -55,7 +62,8 @@ def add_ground_truth(
     shared_tags = as_tags(tags)
     if function is not None:
         name = function if isinstance(function, str) else function.__name__
-        shared_tags += (name, OWNER_PREFIX + name)
+        # Traffic is counted by tags alone, and a function's name beside `online` means a call.
+        shared_tags += (*([] if ONLINE in shared_tags else [name]), OWNER_PREFIX + name)
 
     limit = configured.limits.max_value_bytes
     records = []

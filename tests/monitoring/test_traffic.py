@@ -149,3 +149,14 @@ def test_a_subclass_of_the_refusal_counts_as_one():
         predict("a")
     overall = monitor_of(predict).traffic().overall
     assert (overall.errors, overall.refused) == (1, 1)
+
+
+def test_ground_truth_with_the_tag_online_is_no_traffic():
+    add_ground_truth([1], [1], function="predict", tags=["online", "test"])
+
+    @GreatAI.create
+    def predict(x):
+        return x
+
+    assert monitor_of(predict).traffic().overall.count == 0
+    assert predict.evaluate().samples == 1

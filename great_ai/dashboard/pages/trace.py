@@ -10,8 +10,8 @@ from great_ai.dashboard.drawing.values import draw
 from great_ai.dashboard.parts import Node, badge, box, card, code, empty, facts, heading, link, note
 from great_ai.dashboard.search import LATENCY
 from great_ai.dashboard.visit import Visit
+from great_ai.monitoring.stored import is_prediction
 from great_ai.tracing.documents import Document
-from great_ai.tracing.trace import ONLINE
 
 
 def frame(visit: Visit) -> Node:
@@ -22,7 +22,7 @@ def frame(visit: Visit) -> Node:
             "Trace not found", words, link("See all traces", visit.link("traces"), "button")
         )
     trace_id, routes = document["trace_id"], visit.deployment.settings.route_config
-    can_rerun = routes.prediction_endpoint_enabled and ONLINE in document["tags"]
+    can_rerun = routes.prediction_endpoint_enabled and is_prediction(document)
     actions = box(
         "actions",
         link("Try this input", visit.link("try", like=trace_id), "button") if can_rerun else None,
@@ -47,7 +47,7 @@ def answer(document: Document, aside: Node = None) -> Node:
 
 
 def _input(visit: Visit, document: Document) -> Node:
-    arguments = arguments_of(document) if ONLINE in document["tags"] else input_of(document)
+    arguments = arguments_of(document) if is_prediction(document) else input_of(document)
     secrets = sorted(visit.deployment.predictor.secrets)
     return card(
         "Input",
@@ -63,7 +63,7 @@ def _logged(document: Document) -> Node:
     others = {
         wording.logged_name(k): v for k, v in document["logged_values"].items() if k not in own
     }
-    return card("Logged values", draw(others)) if others and ONLINE in document["tags"] else None
+    return card("Logged values", draw(others)) if others and is_prediction(document) else None
 
 
 def _details(visit: Visit, document: Document) -> Node:
