@@ -3,6 +3,9 @@
 import os
 from pathlib import Path
 
+OLD_TRACES = Path("tracing_database.json")
+"""Where 0.1.11 kept its traces, in the working directory."""
+
 
 def home() -> Path:
     """The folder of the embedded stores. It may not exist yet."""

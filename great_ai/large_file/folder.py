@@ -1,6 +1,7 @@
 """The folder at `cache_path`, which several processes use at once."""
 
 import os
+import pickle
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from great_ai.home import home, migration_marker
+from great_ai.home import OLD_TRACES, home, migration_marker
 from great_ai.large_file.names import split_version
 
 if TYPE_CHECKING:
@@ -84,12 +85,34 @@ def read_if_present(path: Path) -> str | None:
 
 
 def old_folder() -> Folder | None:
-    """The working directory's `.cache`, if 0.1.11 left versions in it."""
+    """The working directory's `.cache`, if 0.1.11 may have left versions in it."""
     folder = Folder(Path(".cache").absolute())
-    is_ours = folder.private.is_dir() or any(
-        version < _PLAUSIBLE_VERSIONS for _, version in folder.entries()
+    return folder if folder.private.is_dir() or _plausible_entries(folder) else None
+
+
+def _plausible_entries(folder: Folder) -> set[tuple[str, int]]:
+    return {entry for entry in folder.entries() if entry[1] < _PLAUSIBLE_VERSIONS}
+
+
+def _is_a_store(folder: Folder) -> bool:
+    """Other programs leave names such as `gpt-2` too, so it takes a second sign of 0.1.11."""
+    if folder.private.is_dir() or (folder.root.parent / OLD_TRACES).is_file():
+        return True
+    entries = _plausible_entries(folder)
+    return any(
+        version == 0
+        or (name, version - 1) in entries
+        or _is_pickle(folder.root / f"{name}-{version}")
+        for name, version in entries
     )
-    return folder if is_ours else None
+
+
+def _is_pickle(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(1) == pickle.PROTO
+    return False
 
 
 def home_folder() -> Folder:
@@ -98,7 +121,7 @@ def home_folder() -> Folder:
 
 def default_folder() -> Folder:
     old = None if migration_marker("files").exists() else old_folder()
-    return old or home_folder()
+    return old if old and _is_a_store(old) else home_folder()
 
 
 def _lock(path: Path) -> "BaseFileLock":

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from great_ai.home import OLD_TRACES
 from great_ai.tracing.driver import CollectionDriver
 
 
@@ -15,7 +16,7 @@ class ParallelTinyDbDriver(CollectionDriver):
         path_to_db: The file; by default the class attribute of this name.
     """
 
-    path_to_db: str | Path = Path("tracing_database.json")
+    path_to_db: str | Path = OLD_TRACES
 
     def __init__(self, path_to_db: str | Path | None = None) -> None:
         from great_ai.tracing.tiny_db.collection import TinyDbCollection
