@@ -1,6 +1,8 @@
 """The bounds on what a service accepts and stores."""
 
 from dataclasses import dataclass, fields
+from math import ceil
+from sys import maxsize
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,3 +31,5 @@ class Limits:
             value = getattr(self, field.name)
             if not isinstance(value, int | float) or not value > 0:
                 raise ValueError(f"Limits.{field.name} must be a positive number, not {value!r}.")
+            if field.type is int:  # a count may be written as 1e6, or as infinity
+                object.__setattr__(self, field.name, ceil(min(value, maxsize)))

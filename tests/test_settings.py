@@ -84,3 +84,9 @@ def test_bad_settings_are_refused():
         configure(prediction_cache_size=-1)
     with pytest.raises(TypeError, match="class"):
         configure(tracing_database_factory=SqliteDriver())
+
+
+def test_a_limit_may_be_written_as_a_float():
+    limits = Limits(max_body_bytes=32e6, max_json_depth=float("inf"), timeout_seconds=0.5)
+    assert (repr(limits.max_body_bytes), limits.timeout_seconds) == ("32000000", 0.5)
+    assert range(limits.max_json_depth)[1000] == 1000
