@@ -4,6 +4,7 @@ theme:
   name: material
   font: false
   features: [content.code.copy, navigation.sections, navigation.footer]
+extra_css: [site.css]
 markdown_extensions:
   - admonition
   - pymdownx.superfences
@@ -20,6 +21,7 @@ plugins:
             show_bases: false
             show_overloads: false
             members_order: source
+            group_by_category: false
             filters: ["!^_", "!^model_config$"]
 validation:
   anchors: warn
@@ -48,10 +50,10 @@ nav:
       - guides/parallel-maps.md
       - guides/text-utilities.md
   - Examples:
-      - examples/quickstart.md
-      - examples/paper-field.md
-      - examples/ontology-recogniser.md
-      - examples/scibert-summariser.md
+      - Quickstart: examples/quickstart.md
+      - Paper field: examples/paper-field.md
+      - Ontology recogniser: examples/ontology-recogniser.md
+      - SciBERT summariser: examples/scibert-summariser.md
   - Reference:
       - reference/python.md
       - reference/http.md
@@ -63,4 +65,4 @@ nav:
   - About:
       - architecture.md
       - benchmarks.md
-      - comparison.md
+      - Comparison: comparison.md
