@@ -50,9 +50,9 @@ class _Attempts:
         if not isinstance(arguments, dict) or not is_whole(encoded):
             raise ValueError("data must be a dict of arguments by name, holding only data.")
         self._body = to_json(arguments)
-        self._headers = {"content-type": "application/json"}
+        self._headers = {"content-type": b"application/json"}
         if api_key is not None:
-            self._headers["authorization"] = f"Bearer {api_key.strip()}"
+            self._headers["authorization"] = f"Bearer {api_key.strip()}".encode()
         self._retries, self._made = retries, 0
         self._deadline = time.monotonic() + (inf if timeout is None else timeout)
 

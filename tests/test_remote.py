@@ -65,6 +65,7 @@ def scripted():
 
 
 OK = (200, {}, json.dumps({"trace_id": "id", "output": 1}))
+KEY = "kulcs-é"
 
 
 def test_a_real_service_with_a_key_fails_and_recovers(serve, call):
@@ -75,16 +76,16 @@ def test_a_real_service_with_a_key_fails_and_recovers(serve, call):
     for _ in range(2):
         with ThreadPoolExecutor() as pool:
             early = pool.submit(
-                call, url + "/predict/", data, 20, 100, RegressionOutput, api_key="k"
+                call, url + "/predict/", data, 20, 100, RegressionOutput, api_key=KEY
             )
-            server = serve(TOTAL, "--port", port, env={"GREAT_AI_API_KEY": "k"})
+            server = serve(TOTAL, "--port", port, env={"GREAT_AI_API_KEY": KEY})
             trace = early.result()
         assert trace.output == RegressionOutput(3.75, "hi")
         assert trace.input == [1, None, 2.75]
         with pytest.raises(RemoteCallError, match=f"{url}/predict answered 401"):
             call(url, data)
         with pytest.raises(RemoteCallError, match=r"422.*numbers"):
-            call(url, {}, api_key="k")
+            call(url, {}, api_key=KEY)
         server.kill()
 
     with pytest.raises(RemoteCallError, match="after 2 attempts: ConnectError"):
