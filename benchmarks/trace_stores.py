@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from great_ai.tracing.collection import Collection, in_parts
+from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document, Record, new_document
 from great_ai.tracing.query import Query
 from great_ai.tracing.sqlite.collection import SqliteCollection
 from great_ai.tracing.trace import CACHED, ONLINE, timestamp
+from great_ai.utilities import chunk
 
 FUNCTION = "classify"
 RARE_TAG = "canary"
@@ -57,7 +58,7 @@ def realistic_traces(count: int, *, function: str = FUNCTION, skip: int = 0) -> 
 def fill(collection: Collection, count: int, *, function: str = FUNCTION) -> None:
     """Bring a store to `count` traces, going on where an earlier run stopped."""
     missing = realistic_traces(count, function=function, skip=collection.count(Query()))
-    for part in in_parts(missing, 2000):
+    for part in chunk(missing, 2000):
         collection.insert([Record.of(document) for document in part])
 
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from great_ai.cli.reporting import JsonFlag, report, table
+from great_ai.cli.reporting import AppArgument, JsonFlag, report, table
 from great_ai.monitoring.reports import Comparison, Evaluation
 
 _CHANGES_SHOWN = 10
@@ -25,7 +25,7 @@ def _repeatable(flag: str, form: str, meaning: str) -> Any:
 
 
 def evaluate(
-    app: Annotated[str, typer.Argument(help="file.py, file.ipynb, or either with :function.")],
+    app: AppArgument,
     tags: Annotated[
         list[str] | None,
         _repeatable("--tags", "TAG", "Examples must have it; 'test' if none is given."),

@@ -5,8 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from great_ai.cli.reporting import JsonFlag, report
-from great_ai.cli.traces import with_progress
+from great_ai.cli.reporting import JsonFlag, report, with_progress
 from great_ai.home import migration_marker
 
 if TYPE_CHECKING:

@@ -2,13 +2,14 @@
 
 import json
 import sys
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Iterable, Sequence
+from typing import Annotated, TypeVar
 
 import typer
 
 from great_ai.errors import GreatAIError
 
+T = TypeVar("T")
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AppArgument = Annotated[
     str,
@@ -34,6 +35,12 @@ def table(rows: Sequence[Sequence[object]]) -> str:
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def with_progress(traces: Iterable[T]) -> Iterable[T]:
+    from tqdm import tqdm
+
+    return tqdm(traces, unit=" traces", disable=None, leave=False, delay=1)
 
 
 def run(app: typer.Typer, arguments: Sequence[str], name: str) -> None:

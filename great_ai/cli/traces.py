@@ -1,7 +1,7 @@
 """`great-ai traces`: export, import and prune the configured store."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from great_ai.cli.reporting import JsonFlag, new_app, report
+from great_ai.cli.reporting import JsonFlag, new_app, report, with_progress
 
 if TYPE_CHECKING:
     from great_ai.tracing.collection import Collection
-    from great_ai.tracing.documents import Document
 
 app = new_app("Export, import and prune traces.")
 
@@ -76,12 +75,6 @@ def prune_traces(
         f"from {store.location}.",
         as_json=as_json,
     )
-
-
-def with_progress(documents: Iterable["Document"]) -> Iterable["Document"]:
-    from tqdm import tqdm
-
-    return tqdm(documents, unit=" traces", disable=None, leave=False, delay=1)
 
 
 def _store() -> "Collection":

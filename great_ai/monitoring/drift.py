@@ -18,7 +18,6 @@ from great_ai.monitoring.stored import (
     is_readable,
     was_refused,
 )
-from great_ai.monitoring.timeline import moment
 from great_ai.prediction.predictor import Predictor
 from great_ai.tracing.documents import Document
 from great_ai.tracing.query import Query
@@ -58,7 +57,6 @@ def measure_drift(reader: Reader, predictor: Predictor) -> Drift:
         reference="train" if is_trained else "earliest_traffic",
         reference_samples=len(reference),
         recent_samples=len(recent),
-        recent_since=moment(min(row.created for row in recent)) if recent else None,
         is_sampled=is_trained and is_sampled,
         computed=reader.now,
     )

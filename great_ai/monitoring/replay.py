@@ -9,9 +9,8 @@ from great_ai.prediction.call import Call, Outcome
 from great_ai.prediction.context import Context, live_context
 from great_ai.prediction.predictor import Predictor
 from great_ai.settings import Settings
-from great_ai.tracing.collection import in_parts
 from great_ai.tracing.documents import Document, Record
-from great_ai.utilities import threaded_parallel_map
+from great_ai.utilities import chunk, threaded_parallel_map
 
 ModelVersions = dict[str, int | str]
 
@@ -59,7 +58,7 @@ def replay(
         await predictor.resolver.resolve_together_async(calls)
         return calls
 
-    batches = in_parts(map(begin, documents), predictor.max_batch_size or 1)
+    batches = chunk(map(begin, documents), predictor.max_batch_size or 1)
     results: Iterable[Any] = map(run, batches)
     if predictor.is_async:  # on a loop of its own, since the caller's may be running
         at_once = 1 if predictor.max_batch_size else _AWAITED_AT_ONCE

@@ -173,7 +173,6 @@ class Drift:
         reference: The `train` ground truth, or else the earliest traffic.
         reference_samples: How many of its traces were compared.
         recent_samples: How many of the latest calls were, at most 500.
-        recent_since: When the first of those was made.
         is_sampled: Whether the reference is a sample of more ground truth.
         computed: When the store was read.
     """
@@ -183,7 +182,6 @@ class Drift:
     reference: Literal["train", "earliest_traffic"]
     reference_samples: int
     recent_samples: int
-    recent_since: datetime | None
     is_sampled: bool
     computed: datetime
 

@@ -1,16 +1,12 @@
 """The primitives that a back end supplies. Everything else about traces is written above them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
 from great_ai.errors import StorageError
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.query import Query
 from great_ai.values.encoding import Json, clean_text
-
-T = TypeVar("T")
 
 
 class RefusedError(StorageError):
@@ -62,9 +58,3 @@ class Collection(ABC):
     def check(self) -> None:
         """Raise `StorageError` unless the store answers."""
         self.fetch("")
-
-
-def in_parts(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while part := list(islice(remaining, size)):
-        yield part

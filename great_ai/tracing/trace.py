@@ -25,8 +25,6 @@ _last_microsecond = 0
 _noise = random.Random()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_noise.seed)
-
-if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_clock_lock.acquire,
         after_in_parent=_clock_lock.release,

@@ -11,12 +11,13 @@ from pydantic_core import to_json
 from pymongo import IndexModel, ReplaceOne, errors
 from pymongo.database import Database
 
-from great_ai.tracing.collection import Collection, RefusedError, in_parts
+from great_ai.tracing.collection import Collection, RefusedError
 from great_ai.tracing.documents import FORMAT, Document, Record
 from great_ai.tracing.mongo import layout
 from great_ai.tracing.mongo.layout import Stored
 from great_ai.tracing.mongo.translation import HAS_FEEDBACK, LACKS_FEEDBACK, Translation
 from great_ai.tracing.query import Query
+from great_ai.utilities.iterables import chunk
 from great_ai.utilities.mongo_connection import MongoConnection
 from great_ai.values.encoding import Json, clean_text
 
@@ -42,7 +43,7 @@ class MongoCollection(Collection):
         self._is_indexed = False
 
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
-        for part in in_parts(records, _AT_ONCE):
+        for part in chunk(records, _AT_ONCE):
             with self._database(timeout=None) as database:
                 if not self._is_indexed:
                     with suppress(errors.OperationFailure):  # not every user may create them
@@ -92,7 +93,7 @@ class MongoCollection(Collection):
 
     def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
         condition = LACKS_FEEDBACK if spare_feedback else {}
-        for part in in_parts(map(clean_text, trace_ids), _AT_ONCE):
+        for part in chunk(map(clean_text, trace_ids), _AT_ONCE):
             with self._database(timeout=None) as database:
                 database.traces.delete_many({"_id": {"$in": part}, **condition})
                 files = GridFSBucket(database, layout.BUCKET)

@@ -9,12 +9,13 @@ from typing import Any
 from pydantic_core import to_json
 
 from great_ai.home import home
-from great_ai.tracing.collection import Collection, in_parts
+from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document, Record, parse
 from great_ai.tracing.driver import CollectionDriver
 from great_ai.tracing.query import Query
 from great_ai.tracing.sqlite.database import Database
 from great_ai.tracing.sqlite.translation import Translation
+from great_ai.utilities.iterables import chunk
 from great_ai.values.encoding import TAG, Json, clean_text
 
 _VERSION = 1
@@ -59,7 +60,7 @@ class SqliteCollection(Collection):
         # a busy server is slow to hand it back.
         writes = [
             (_insertion(len(part), replace), [cell for r in part for cell in self._row(r)])
-            for part in in_parts(records, _ROWS_A_STATEMENT)
+            for part in chunk(records, _ROWS_A_STATEMENT)
         ]
         if len(writes) == 1:
             self._database.write(*writes[0])
@@ -113,7 +114,7 @@ class SqliteCollection(Collection):
     def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
         if self.exists():
             condition = "NOT has_feedback" if spare_feedback else "1"
-            for part in in_parts(map(clean_text, trace_ids), _IDS_A_STATEMENT):
+            for part in chunk(map(clean_text, trace_ids), _IDS_A_STATEMENT):
                 self._database.write(
                     f"DELETE FROM traces WHERE {_among(part)} AND {condition}", part
                 )
