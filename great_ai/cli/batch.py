@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from great_ai.cli.reporting import AppArgument, JsonFlag, report
+from great_ai.cli.reporting import AppArgument, JsonFlag, prints_to_stderr, report
 from great_ai.errors import GreatAIError
 
 if TYPE_CHECKING:
@@ -29,16 +29,7 @@ def batch(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a wrapped function over each row of a file, on every core or on a cluster."""
-    from pydantic_core import to_json
-    from tqdm import tqdm
-
-    from great_ai import settings
-    from great_ai.batch.rows import read_rows
-    from great_ai.batch.running import run_items
-    from great_ai.batch.task import Item
-    from great_ai.server.app_file import load_app, locate
-    from great_ai.tracing.documents import to_response
-    from great_ai.tracing.files import write_csv
+    from great_ai.server.app_file import locate
 
     if output.exists() and any(p.exists() and output.samefile(p) for p in (file, locate(app)[0])):
         raise typer.BadParameter("That would overwrite the input.", param_hint="--output")
@@ -46,6 +37,27 @@ def batch(
         raise typer.BadParameter(
             "Name a .jsonl or .csv file in a folder that exists.", param_hint="--output"
         )
+    with prints_to_stderr() if as_json else nullcontext():
+        tally = _run(app, file, output, scheduler)
+    text = f"{tally['succeeded']:,} rows succeeded and {tally['failed']:,} failed. See {output}."
+    report({**tally, "output": str(output)}, text, as_json=as_json)
+    if tally["failed"]:
+        raise typer.Exit(1)
+
+
+def _run(app: str, file: Path, output: Path, scheduler: str | None) -> Counter[str]:
+    """Write the traces, name each row that fails, and count both kinds."""
+    from pydantic_core import to_json
+    from tqdm import tqdm
+
+    from great_ai import settings
+    from great_ai.batch.rows import read_rows
+    from great_ai.batch.running import run_items
+    from great_ai.batch.task import Item
+    from great_ai.server.app_file import load_app
+    from great_ai.tracing.documents import to_response
+    from great_ai.tracing.files import write_csv
+
     predictor, configured = load_app(app), settings.current()
     rows = read_rows(file, predictor.signature, configured.limits.max_body_bytes, predictor.secrets)
     lines: deque[int] = deque()
@@ -82,10 +94,7 @@ def batch(
                 write_csv(traces, written)
             else:
                 written.writelines(f"{to_json(to_response(trace)).decode()}\n" for trace in traces)
-    text = f"{tally['succeeded']:,} rows succeeded and {tally['failed']:,} failed. See {output}."
-    report({**tally, "output": str(output)}, text, as_json=as_json)
-    if tally["failed"]:
-        raise typer.Exit(1)
+    return tally
 
 
 def _cluster(scheduler: str | None, app_module: str) -> AbstractContextManager[Any]:

@@ -1,17 +1,15 @@
 """`great-ai evaluate`: score a function, compare two model versions, and gate a release."""
 
 import json
-import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import redirect_stdout
 from dataclasses import asdict
 from math import isfinite
 from typing import Annotated, Any
 
 import typer
 
-from great_ai.cli.reporting import AppArgument, JsonFlag, report, table
+from great_ai.cli.reporting import AppArgument, JsonFlag, prints_to_stderr, report, table
 from great_ai.monitoring.reports import Comparison, Evaluation
 
 _CHANGES_SHOWN = 10
@@ -54,7 +52,7 @@ def evaluate(
     from great_ai.server.app_file import load_app
 
     compared = None
-    with redirect_stdout(sys.stderr):  # what the app prints is no part of the report
+    with prints_to_stderr():
         predictor = load_app(app)
         if baseline:
             compared = comparison.compare(

@@ -1,8 +1,10 @@
 """How every command prints results and failures."""
 
 import json
+import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from typing import Annotated, TypeVar
 
 import typer
@@ -41,6 +43,20 @@ def with_progress(traces: Iterable[T]) -> Iterable[T]:
     from tqdm import tqdm
 
     return tqdm(traces, unit=" traces", disable=None, leave=False, delay=1)
+
+
+@contextmanager
+def prints_to_stderr() -> Iterator[None]:
+    """Keep what an app prints, in its worker processes too, out of the report."""
+    sys.stdout.flush()
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(original, 1)
+        os.close(original)
 
 
 def run(app: typer.Typer, arguments: Sequence[str], name: str) -> None:
