@@ -1,7 +1,6 @@
 """Tells a PDF's title, headings and prose from its captions, tables, footnotes and page heads."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
@@ -9,11 +8,10 @@ from itertools import groupby
 from ..files import InputError
 from ..papers import Block
 from . import plain
-from .pdf_lines import LINE_END_HYPHEN, Line, read_lines
+from .pdf_lines import Line, read_lines
 
 MIN_LETTERS_A_PAGE = 100
 CAPTION = re.compile(r"(fig\.?|figure|table) ?[\dIVX]+ ?([:.|]|$)", re.I)
-BROKEN_WORD = re.compile(rf"\b(\w+){LINE_END_HYPHEN}\s*(\w+)")
 PROSE = re.compile(r"\b(an?|and|are|as|by|for|in|is|of|on|that|the|to|we|with)\b|^[a-z].* .*\.$")
 BARE_NUMBER = re.compile(r"[-+\d.%()\u00b1\u2013]*[\d)%\u2013-]")
 
@@ -27,20 +25,18 @@ def read_pdf(document: bytes, max_characters: int) -> list[Block]:
     if sizes.total() < MIN_LETTERS_A_PAGE * max(1, len({line.page for line in lines})):
         raise InputError("The PDF has next to no text, so it is probably a scan. Run OCR on it.")
     body_size = sizes.most_common(1)[0][0]
-    text = " ".join(line.text for line in lines).lower()
-    words = set(re.findall(r"\w+", BROKEN_WORD.sub(" ", text)))
 
     lines = list(_without_captions(_without_page_furniture(lines)))
     blocks: list[Block] = []
     for kind, run in groupby(_classify(lines, body_size), key=lambda block: block[0]):
         texts = [text for _, text in run]
         if kind == "heading":
-            blocks += map(plain.heading, re.split(r"\n(?![a-z])", "\n".join(texts)))
+            blocks += map(plain.heading, re.split(r"\n(?![a-z(])", "\n".join(texts)))
         elif kind == "body":
             blocks.append((kind, " ".join(_without_tables(texts))))
         else:
             blocks.append((kind, " ".join(texts)))
-    return [(kind, _mend_words(text, words)) for kind, text in blocks]
+    return blocks
 
 
 def _classify(lines: list[Line], body_size: float) -> Iterator[Block]:
@@ -106,15 +102,3 @@ def _without_captions(lines: list[Line]) -> Iterator[Line]:
         in_caption = in_caption if follows_on else bool(CAPTION.match(line.text))
         if not in_caption:
             yield line
-
-
-def _mend_words(text: str, words: set[str]) -> str:
-    """Undo ligatures and end-of-line hyphens, but keep the hyphen of "long-range"."""
-
-    def mend(match: re.Match[str]) -> str:
-        head, tail = match.groups()
-        is_compound = (head + tail).lower() not in words and {head.lower(), tail.lower()} <= words
-        return f"{head}-{tail}" if is_compound else head + tail
-
-    text = BROKEN_WORD.sub(mend, text).replace(LINE_END_HYPHEN, "-")
-    return re.sub("[\ufb00-\ufb06]", lambda m: unicodedata.normalize("NFKC", m[0]), text)

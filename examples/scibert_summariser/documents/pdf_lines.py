@@ -11,9 +11,9 @@ import pypdfium2
 from pypdfium2 import raw
 
 from ..files import InputError
+from .hyphens import LINE_END_HYPHEN
 
 MAX_PAGES = 300
-LINE_END_HYPHEN = "\ufffe"  # What PDFium puts in place of one, and of the line break after it.
 LINE = re.compile(rf"[^\r\n{LINE_END_HYPHEN}]+{LINE_END_HYPHEN}?")
 BOLD_FONT = re.compile(rb"bold|medi|demi|black|cmbx|\.B$", re.I)
 _pdfium = threading.Lock()  # PDFium is not thread-safe.

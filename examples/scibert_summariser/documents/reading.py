@@ -8,6 +8,7 @@ from great_ai.utilities import clean, get_sentences
 
 from ..files import InputError, decode
 from ..papers import Block, Paper, under_headings
+from .hyphens import mend_words
 from .latex import is_latex, read_latex
 from .pdf import read_pdf
 from .plain import read_plain
@@ -28,7 +29,7 @@ def read_document(document: bytes, paper_id: str = "") -> Paper:
         if len(text) > MAX_CHARACTERS:
             raise InputError(f"The text has over {MAX_CHARACTERS:,} characters. Send one paper.")
         blocks = read_latex(text) if is_latex(text) else read_plain(text)
-    sentences = under_headings(_split(_without_front_and_back_matter(blocks)))
+    sentences = under_headings(_split(_without_front_and_back_matter(mend_words(blocks))))
     if not any(sentence.kind == "body" for sentence in sentences):
         raise InputError("The document has no sentences. Send a paper as PDF, LaTeX or text.")
     return Paper(id=paper_id, sentences=sentences)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import compress
+from typing import Self
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -29,6 +30,13 @@ class Method:
 
     score: Callable[[Paper], Scores]
     threshold: float
+
+    @classmethod
+    def calibrated(cls, score: Callable[[Paper], Scores], papers: list[Paper]) -> Self:
+        """Choose the threshold that has the best macro-F1 on these papers."""
+        is_known, labels = labels_of(papers)
+        threshold, _ = best_threshold(labels, np.concatenate(list(map(score, papers)))[is_known])
+        return cls(score, threshold)
 
 
 def key_phrases(paper: Paper) -> Scores:
@@ -60,11 +68,7 @@ def fit_svm(data: Splits, *, with_structure: bool) -> Method:
     )
     is_known, labels = labels_of(data.train)
     svm.fit(list(compress(describe(data.train), is_known)), labels)
-    is_known, labels = labels_of(data.validation)
-    threshold, _ = best_threshold(
-        labels, svm.decision_function(describe(data.validation))[is_known]
-    )
-    return Method(lambda paper: svm.decision_function(describe([paper])), threshold)
+    return Method.calibrated(lambda p: svm.decision_function(describe([p])), data.validation)
 
 
 def baselines(data: Splits) -> dict[str, Method]:

@@ -12,16 +12,23 @@ from .metrics import measure
 from .plots import plot_confusion, plot_grades
 
 COLUMNS = ("Positive F1", "Macro-F1", "Precision at 7", "Without titles")
+SERVED = "Both, in context, as served"
 
 
 def report(classifier: Classifier, split: str, grades: Path | None, plots: Path) -> Iterator[str]:
     """Evaluate on the data that the model was trained beside, yielding lines of Markdown."""
     data = load_snapshot(classifier.card.data_version)
     papers = getattr(data, split)
+    held_out = data.test if split == "test" else []
     graded = read_grades(grades, data.train + data.validation + data.test) if grades else []
     plots.mkdir(parents=True, exist_ok=True)
     model = classifier.card.base_model + ", int8" * classifier.card.is_quantised
-    methods = baselines(data) | {model: Method(classifier.score, classifier.threshold)}
+    logits = {paper.id: classifier.logits(paper) for paper in data.validation + held_out}
+    methods = baselines(data) | {
+        "Bag of words alone": Method.calibrated(classifier.bag_of_words.logits, data.validation),
+        f"{model}, alone": Method.calibrated(lambda paper: logits[paper.id], data.validation),
+        SERVED: Method(lambda p: classifier.score(p, logits[p.id]), classifier.threshold),
+    }
 
     width = max(map(len, methods))
     yield f"| {f'{len(papers)} {split} papers':{width}} | {' | '.join(COLUMNS)} |"
@@ -35,8 +42,9 @@ def report(classifier: Classifier, split: str, grades: Path | None, plots: Path)
 
     if graded:
         yield f"\nSpearman's correlation of grade and share of highlights, {len(graded)} papers:"
-        for name in ("Key phrases", model):
-            correlation = correlate(methods[name], graded)
+        served = Method(classifier.score, classifier.threshold)
+        for name, method in {"Key phrases": methods["Key phrases"], model: served}.items():
+            correlation = correlate(method, graded)
             yield f"- {name}: {correlation}"
         plot_grades(correlation.shares_by_grade, model, plots / "grades.png")
         yield f"\nHistograms by grade: {plots / 'grades.png'}"

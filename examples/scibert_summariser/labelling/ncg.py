@@ -8,6 +8,7 @@ from ..papers import Kind, Paper, Splits, under_headings
 
 FOLDERS = ("training-data", "trial-data", "test-data")
 UNFINISHED = re.compile(r"([.?,;]|\b(a|an|and|are|as|be|by|for|in|is|of|the|to|with|follows)\W*)$")
+CLAUSE = re.compile(r"^(We|This|It|These|In|Let)\b|\b(is|are|we|was|were|e\.g\.) |( \S+){3} :$")
 
 
 def read_ncg(folder: Path) -> Splits:
@@ -43,8 +44,8 @@ def _kind(number: int, line: str) -> Kind:
         return "heading"
     is_short = len(line.split()) <= 10
     is_words = re.match(r"[\dIVX. ]*[A-Z]", line) and re.search(r"[A-Za-z]{3}", line)
-    is_heading = is_short and is_words and "=" not in line and not UNFINISHED.search(line)
-    return "heading" if is_heading else "body"
+    is_prose = "=" in line or UNFINISHED.search(line) or CLAUSE.search(line)
+    return "heading" if is_short and is_words and not is_prose else "body"
 
 
 def _letters(title: str) -> str:

@@ -11,12 +11,14 @@ from great_ai import AnnotatedText
 
 from ..files import InputError, load_stored
 from ..papers import Format, Paper
+from .bag_of_words import BagOfWords
 from .context import Context
 from .encoding import Batch, Scores, encode, pad, score_by_length
 from .explanation import explain
 
 MODEL_KEY = "highlights"
-CARD, NETWORK, CHECKPOINT = "card.json", "encoder.onnx", "checkpoint"
+CARD, CHECKPOINT = "card.json", "checkpoint"
+NETWORK, BAG_OF_WORDS = "encoder.onnx", "bag-of-words.npy"
 
 
 class Card(BaseModel):
@@ -61,16 +63,21 @@ class Classifier:
             raise InputError(f"Cannot use the stored model: {error.errors()[0]['msg']}") from error
         self.folder = folder
         self._network = Network(folder / NETWORK)
+        self.bag_of_words = BagOfWords.load(folder / BAG_OF_WORDS)
         self._tokenizer = Tokenizer.from_file(str(folder / CHECKPOINT / "tokenizer.json"))
 
     def encode(self, paper: Paper) -> list[Encoding]:
         """Tokenise a paper."""
         return encode(self._tokenizer, paper)
 
-    def score(self, paper: Paper) -> Scores:
-        """Each sentence's log-probability of being a highlight."""
-        logits = score_by_length(self.encode(paper), self._network.score)
-        return self.card.context.log_probabilities(paper, logits)
+    def logits(self, paper: Paper) -> Scores:
+        """What the encoder alone makes of each sentence."""
+        return score_by_length(self.encode(paper), self._network.score)
+
+    def score(self, paper: Paper, logits: Scores | None = None) -> Scores:
+        """Each sentence's log-probability of being a highlight. Give `logits` if you have them."""
+        logits = self.logits(paper) if logits is None else logits
+        return self.card.context.log_probabilities(paper, logits + self.bag_of_words.logits(paper))
 
     @property
     def threshold(self) -> float:

@@ -1,4 +1,4 @@
-"""Judges a sentence by its neighbours too: highlights come in runs, and a paper has few."""
+"""Turns logits into probabilities. A sentence is judged against the rest of its paper."""
 
 from typing import Self
 
@@ -14,7 +14,7 @@ from .labels import best_threshold, labels_of
 
 
 class Context(BaseModel):
-    """A logistic regression on the encoder's logits for a sentence and for those around it."""
+    """A logistic regression on the logits of a sentence and of those around it."""
 
     weights: list[float]
     bias: float
@@ -22,7 +22,7 @@ class Context(BaseModel):
 
     @classmethod
     def fit(cls, papers: list[Paper], logits: list[Scores]) -> Self:
-        """Fit on papers that the encoder has not learnt, whose logits are as on any new paper."""
+        """Fit on papers that the models have not learnt, whose logits are as on any new paper."""
         is_known, labels = labels_of(papers)
         features = np.vstack(list(map(_features, papers, logits)))[is_known]
         model = LogisticRegression(max_iter=1000).fit(features, labels)

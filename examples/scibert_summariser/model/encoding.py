@@ -9,7 +9,7 @@ from tokenizers import Encoding, Tokenizer
 from ..papers import CITATION, Paper, Sentence
 from .structure import Place, locate
 
-MAX_TOKENS = 64
+MAX_TOKENS = 80
 MAX_HEADING_WORDS = 6
 TOKENS_IN_BATCH = 768
 

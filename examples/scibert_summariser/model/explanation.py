@@ -8,6 +8,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from great_ai import AnnotatedText, Span
 
 WORD = re.compile(r"\w+(?:[-.'\u2019]\w+)*")
+STOP_WORDS = ENGLISH_STOP_WORDS | {"al", "e.g", "et", "fig", "figure", "i.e", "ref", "table"}
 HIGH_PASS = 0.25  # Of the strongest word's weight.
 
 Piece = tuple[int, float]  # Where a token ends in the text, and its attention.
@@ -18,7 +19,7 @@ def explain(text: str, pieces: Sequence[Piece]) -> AnnotatedText:
     weights = {
         word.span(): sum(weight for end, weight in pieces if word.start() < end <= word.end())
         for word in WORD.finditer(text)
-        if word[0].lower() not in ENGLISH_STOP_WORDS
+        if word[0].lower() not in STOP_WORDS
     }
     strongest = max(weights.values(), default=0)
     spans = [

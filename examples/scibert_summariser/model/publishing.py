@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import f1_score
-from tokenizers import Encoding
 
 from great_ai import save_model
 
 from ..labelling.datasets import save_snapshot
 from ..papers import Paper, Splits
-from .classifier import CARD, MODEL_KEY, NETWORK, Card, Network
+from .bag_of_words import BagOfWords
+from .classifier import BAG_OF_WORDS, CARD, MODEL_KEY, NETWORK, Card, Network
 from .context import Context
 from .encoder import Encoder
-from .encoding import encode, score_by_length
+from .encoding import Scores, encode, score_by_length
 from .export import export, quantise
 from .labels import labels_of
 
@@ -30,9 +30,19 @@ def publish(checkpoint: Path, base_model: str, data: Splits) -> str:
     export(encoder, exact)
     quantise(exact, small)
 
-    encoded = [encode(encoder.tokenizer, paper) for paper in data.validation]
-    exact_context, exact_f1 = _calibrate(exact, data.validation, encoded)
-    small_context, small_f1 = _calibrate(small, data.validation, encoded)
+    bag_of_words = BagOfWords.fit(data.train)
+    bag_of_words.save(folder / BAG_OF_WORDS)
+
+    def logits(file: Path) -> list[Scores]:
+        network = Network(file)
+        return [
+            score_by_length(encode(encoder.tokenizer, paper), network.score)
+            + bag_of_words.logits(paper)
+            for paper in data.validation
+        ]
+
+    exact_context, exact_f1 = _calibrate(data.validation, logits(exact))
+    small_context, small_f1 = _calibrate(data.validation, logits(small))
     is_quantised = exact_f1 - small_f1 <= MAX_QUANTISING_COST
     logger.info("Validation positive F1: %.3f in float32, %.3f in int8", exact_f1, small_f1)
     if is_quantised:
@@ -51,11 +61,7 @@ def publish(checkpoint: Path, base_model: str, data: Splits) -> str:
     return save_model(folder, MODEL_KEY)
 
 
-def _calibrate(
-    file: Path, papers: list[Paper], encoded: list[list[Encoding]]
-) -> tuple[Context, float]:
-    network = Network(file)
-    logits = [score_by_length(sentences, network.score) for sentences in encoded]
+def _calibrate(papers: list[Paper], logits: list[Scores]) -> tuple[Context, float]:
     context = Context.fit(papers, logits)
     is_known, labels = labels_of(papers)
     scores = np.concatenate(list(map(context.log_probabilities, papers, logits)))[is_known]

@@ -1,12 +1,13 @@
 """Where a sentence stands in its paper, which tells as much as its words do."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from ..papers import Paper
+from ..papers import Paper, Sentence
 
-# A heading that matches opens that part of the paper; any other stays in the current part.
+# A heading that matches opens that part of the paper.
 PARTS = {
     "abstract": r"^abstract",
     "introduction": r"introduction",
@@ -21,37 +22,49 @@ PARTS = {
     "data": r"data ?set|corpus|corpora|^data\b",
     "experiments": r"experiment|evaluation",
 }
+METHODS = re.compile(r"^(materials and )?methods$")
 MAX_ABSTRACT_SENTENCES = 12
 
 
 @dataclass(frozen=True)
 class Place:
-    """A sentence's part of the paper, and how far along it is."""
+    """A sentence's part of the paper, and how far along both it is, from 0 to 1."""
 
     part: str
     in_paper: float
     in_part: float
-    after_heading: int
 
 
 def locate(paper: Paper) -> list[Place]:
     """Find the place of each sentence."""
-    parts, offsets, part, offset = [], [], "abstract", 0
-    for sentence in paper.sentences:
-        offset += 1
-        if sentence.kind == "heading":
-            part, offset = _next_part(part, sentence.text.lower()), 0
-        elif part == "abstract" and offset > MAX_ABSTRACT_SENTENCES:
-            part = "introduction"  # Many journals print no heading for it.
-        parts.append(part)
-        offsets.append(offset)
+    parts = list(_parts(paper.sentences))
     runs = [len(list(run)) for _, run in groupby(parts)]
     in_part = [index / length for length in runs for index in range(length)]
-    return [Place(parts[i], i / len(parts), in_part[i], offsets[i]) for i in range(len(parts))]
+    return [Place(part, i / len(parts), in_part[i]) for i, part in enumerate(parts)]
 
 
-def _next_part(current: str, heading: str) -> str:
+def _parts(sentences: list[Sentence]) -> Iterator[str]:
+    part, since_heading, has_experiments, has_concluded = "abstract", 0, False, False
+    for position, sentence in enumerate(sentences):
+        since_heading += 1
+        if sentence.kind == "heading":
+            part, since_heading = _next_part(part, sentence.text.lower(), has_experiments), 0
+            has_experiments |= part in ("experiments", "results")
+            if has_concluded and part not in ("conclusion", "background"):
+                part = "appendix"
+            # An early "Conclusions" belongs to a structured abstract.
+            has_concluded |= part == "conclusion" and position > len(sentences) / 3
+        elif part == "abstract" and since_heading > MAX_ABSTRACT_SENTENCES:
+            part = "introduction"  # Many journals print no heading for it.
+        yield part
+
+
+def _next_part(current: str, heading: str, has_experiments: bool) -> str:
     for part, pattern in PARTS.items():
         if re.search(pattern, heading):
             return part
-    return "method" if current in ("introduction", "background") else current
+    if current in ("abstract", "conclusion", "appendix"):
+        return current
+    if not has_experiments or current in ("introduction", "background"):
+        return "method"
+    return "setup" if METHODS.match(heading) else current

@@ -84,7 +84,7 @@ def write_base_model(folder):
         num_attention_heads=2,
         intermediate_size=64,
         initializer_range=0.05,
-        max_position_embeddings=64,
+        max_position_embeddings=128,
     )
     torch.manual_seed(0)
     config.save_pretrained(folder)

@@ -53,6 +53,12 @@ def outline(document):
     return [(s.kind, s.section, s.text) for s in read_document(document).sentences]
 
 
+def test_text_copied_from_a_pdf_keeps_the_hyphens_of_compounds():
+    copied = "A long- range ket- tle has a long range and a \ufb01ne lid."
+
+    assert outline(copied.encode())[0][2] == "A long-range kettle has a long range and a fine lid."
+
+
 @pytest.mark.parametrize(
     "document",
     [

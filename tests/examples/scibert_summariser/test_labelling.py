@@ -137,16 +137,17 @@ def test_ncg_keeps_its_splits_but_for_repeated_trial_papers(tmp_path):
         for index, title in enumerate(names):
             folder = tmp_path / split / "task" / str(index)
             folder.mkdir(parents=True)
-            lines = ["title", title, "abstract", "We boil .", "Setup", "It is given by", "Done ."]
+            lines = ["title", title, "abstract", "We boil .", "Setup", "It is given by", "We do :"]
             (folder / "x-Stanza-out.txt").write_text("\n".join(lines) + "\n")
             (folder / "sentences.txt").write_text("4\n2\n")
 
     splits = read_ncg(tmp_path)
 
     assert [paper.title for paper in splits.validation] == ["Flat Pans"]
-    assert [(s.kind, s.section, s.label) for s in splits.test[0].sentences[3:6]] == [
+    assert [(s.kind, s.section, s.label) for s in splits.test[0].sentences[3:]] == [
         ("body", "abstract", True),
         ("heading", "Setup", False),
+        ("body", "Setup", False),
         ("body", "Setup", False),
     ]
 

@@ -7,6 +7,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from examples.scibert_summariser.files import InputError
 from examples.scibert_summariser.model import publishing
+from examples.scibert_summariser.model.bag_of_words import BagOfWords
 from examples.scibert_summariser.model.classifier import Classifier, Network
 from examples.scibert_summariser.model.encoder import Encoder
 from examples.scibert_summariser.model.encoding import encode, pad, score_by_length
@@ -42,15 +43,49 @@ def unquantised(base_model, tmp_path_factory):
     return folder
 
 
-def test_unknown_headings_stay_in_their_part_of_the_paper():
-    headings = ["1 Introduction", "Our Kettle", "Experimental set-up", "Tea", "Ablation results"]
-    lines = [("body", "s")] * 13 + [("heading", heading) for heading in headings]
+def parts_of(lines):
+    return [place.part for place in locate(Paper(id="p", sentences=under_headings(lines)))]
 
-    parts = [place.part for place in locate(Paper(id="p", sentences=under_headings(lines)))]
 
-    assert parts[11:] == [
-        *("abstract", "introduction", "introduction", "method", "setup", "setup", "ablation")
-    ]
+@pytest.mark.parametrize(
+    "outline",
+    [
+        {"1 Introduction": "introduction", "Our Kettle": "method", "Corpus": "data"},
+        {"Baseline": "baselines", "Lid": "method", "Results": "results", "Tea": "results"},
+        {"Results": "results", "Discussion": "discussion", "Methods": "setup"},
+        {"Set-up": "setup", "Data": "data", "Conclusion": "conclusion", "Results": "appendix"},
+        {"Conclusions": "conclusion", "Background": "background", "Results": "results"},
+    ],
+)
+def test_headings_divide_a_paper_into_parts(outline):
+    assert parts_of(("heading", heading) for heading in outline) == list(outline.values())
+
+
+def test_an_introduction_needs_no_heading():
+    assert parts_of([("body", "s")] * 13)[11:] == ["abstract", "introduction"]
+
+
+def test_the_bag_of_words_learns_from_labelled_sentences_only():
+    unlabelled = invented.paper(9)
+    for sentence in unlabelled.sentences:
+        sentence.label = None
+
+    logits = BagOfWords.fit(PAPERS[:3]).logits(PAPERS[3])
+
+    labels = np.array([sentence.label for sentence in PAPERS[3].sentences])
+    assert logits[labels].min() > logits[~labels].max()
+    assert BagOfWords.fit([unlabelled, *PAPERS[:3]]).logits(PAPERS[3]) == pytest.approx(logits)
+
+
+def test_stored_word_weights_keep_their_meaning(tmp_path):
+    np.save(tmp_path / "w.npy", np.sin(np.arange(2**18 + 2**14)).astype(np.float32))
+    lines = [("heading", "Results"), ("body", "Kettles boil.")]
+
+    logits = BagOfWords.load(tmp_path / "w.npy").logits(
+        Paper(id="p", sentences=under_headings(lines))
+    )
+
+    assert logits == pytest.approx([-0.566, -1.0568], abs=1e-4)
 
 
 def test_an_epoch_has_every_positive_and_favours_the_negatives_beside_them():

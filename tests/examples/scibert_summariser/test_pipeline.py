@@ -63,7 +63,8 @@ def test_evaluation_uses_the_data_of_training_though_the_labels_have_changed(pro
     report = run(tmp_path, "evaluate", "--grades", "grades.csv")
 
     assert "| 6 test papers " in report
-    assert re.search(r"tiny-scibert.*? \| +1\.000 \| +1\.000 \| +0\.429 \|", report)
+    for row in ("tiny-scibert.*alone", "words alone", "as served"):
+        assert re.search(rf"{row} +\| +1\.000 \| +1\.000 \| +0\.429 \|", report)
     assert all(name in report for name in ("Key phrases", "First seven", "SVM", "Spearman"))
     for plot in ("confusion.png", "grades.png"):
         assert (tmp_path / "plots" / plot).read_bytes().startswith(b"\x89PNG")

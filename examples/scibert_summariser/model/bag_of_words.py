@@ -1,0 +1,61 @@
+"""A linear second opinion. It learns from every negative, which the encoder has no time for."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from ..papers import Paper, Sentence
+from .encoding import Scores
+from .labels import labels_of
+from .structure import Place, locate
+
+# Hashing needs no vocabulary, so the stored model is one array.
+_WORDS = HashingVectorizer(n_features=2**18, ngram_range=(1, 2), binary=True)
+_HEADING = HashingVectorizer(n_features=2**13, binary=True)
+_PLACE = HashingVectorizer(n_features=2**13, analyzer=list, norm=None)
+
+
+class BagOfWords:
+    """A logistic regression on a sentence's words and word pairs, its heading and its place."""
+
+    def __init__(self, weights: NDArray[np.float32]) -> None:
+        self._weights = weights
+
+    @classmethod
+    def fit(cls, papers: list[Paper]) -> Self:
+        """Learn from the sentences that have a label."""
+        is_known, labels = labels_of(papers)
+        features = sparse.vstack(list(map(_features, papers)), "csr")[is_known]
+        model = LogisticRegression(C=2, solver="liblinear", random_state=0).fit(features, labels)
+        return cls(model.coef_[0].astype(np.float32))
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        """Read what `save` wrote."""
+        return cls(np.load(file))
+
+    def save(self, file: Path) -> None:
+        """Write the weights as a .npy file."""
+        np.save(file, self._weights)
+
+    def logits(self, paper: Paper) -> Scores:
+        """Each sentence's logit, up to one constant."""
+        return np.asarray(_features(paper) @ self._weights, np.float64)
+
+
+def _features(paper: Paper) -> sparse.csr_matrix:
+    words = _WORDS.transform(sentence.text for sentence in paper.sentences)
+    heading = _HEADING.transform(sentence.section for sentence in paper.sentences)
+    place = _PLACE.transform(map(_marks, paper.sentences, locate(paper)))
+    return sparse.hstack([words, 0.5 * heading, 0.4 * place], "csr")
+
+
+def _marks(sentence: Sentence, place: Place) -> list[str]:
+    within = [sentence.kind, f"fifth {int(place.in_part * 5)}", f"{int(place.in_paper * 4)}/4"]
+    alone = [place.part, sentence.kind, f"tenth {int(place.in_paper * 10)}"]
+    return alone + [f"{place.part} {mark}" for mark in within]
