@@ -105,7 +105,7 @@ def _cluster(scheduler: str | None, app_module: str) -> AbstractContextManager[A
     try:
         from distributed import Client
     except ModuleNotFoundError:
-        raise GreatAIError("--scheduler needs the `dask` extra of great-ai. Install it.") from None
+        raise GreatAIError("--scheduler needs Dask. Run: pip install 'great-ai[dask]'") from None
     # The cluster has the libraries, but not the file that is being run.
     cloudpickle.register_pickle_by_value(sys.modules[app_module])
     return Client(scheduler, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
