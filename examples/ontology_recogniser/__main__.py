@@ -3,7 +3,7 @@
 import json
 import sys
 import tempfile
-from dataclasses import asdict, replace
+from dataclasses import asdict, astuple, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +21,7 @@ from .settings import (
     Architecture,
     NetworkSettings,
     Schedule,
+    Thresholds,
     paper_schedule,
     parse_scales,
 )
@@ -33,6 +34,7 @@ cli = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+CorpusOption = Annotated[Path, typer.Option(help="A folder of .tsv files laid out like GSC+.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -70,23 +72,25 @@ def train(
 
 @cli.command()
 def evaluate(
-    corpus: Annotated[Path, typer.Option(help="A folder of .tsv files laid out like GSC+.")],
+    corpus: CorpusOption,
     root: Annotated[
         str | None, typer.Option(help="Score only this term and those below it.")
     ] = None,
     calibration_size: Annotated[
-        int, typer.Option(min=1, help="How many documents choose the threshold.")
+        int, typer.Option(min=1, help="How many documents choose the thresholds.")
     ] = CALIBRATION_SIZE,
     as_json: JsonFlag = False,
 ) -> None:
-    """Calibrate the threshold on part of a corpus, save it, and score the rest."""
+    """Calibrate the thresholds on part of a corpus, save them, and score the rest."""
     calibration, test = split(read_corpus(corpus), calibration_size)
+    _require_model()
     recogniser = _latest()
     own_words = dict(recogniser.word_vectors.cache)
     results = evaluate_methods(recogniser, calibration, test, root)
-    default = next(each for each in results if each.method is Method.COMBINED and each.nested)
-    if default.threshold != recogniser.threshold:
-        recogniser.threshold = default.threshold
+    chosen = {each.nested: each.threshold for each in results if each.method is Method.COMBINED}
+    thresholds = Thresholds(nested=chosen[True], flat=chosen[False])
+    if thresholds != recogniser.thresholds:
+        recogniser.thresholds = thresholds
         recogniser.word_vectors.cache = own_words  # the corpus may hold patients' names
         _save(recogniser)
     _note(f"Calibrated on {len(calibration)} documents and scored {len(test)}.")
@@ -106,6 +110,7 @@ def annotate(
     from .app import recognise
 
     calls = [(read_text(path), nested) for path in files]
+    _require_model()
     traces = recognise.process_batch(calls, unpack_arguments=True, concurrency=concurrency)
     for path, trace in zip(files, traces, strict=True):
         text, spans = trace.output.text, trace.output.spans
@@ -124,8 +129,38 @@ def plot(output: Annotated[Path, typer.Argument(help="A .png, .svg or .pdf file.
     """Draw the concept embeddings, with a panel for each ontology."""
     from .plot import plot_embeddings
 
+    _require_model()
     recogniser = _latest()
     plot_embeddings(recogniser.ontology, recogniser.embeddings, output)
+
+
+@cli.command()
+def speed(
+    corpus: CorpusOption,
+    longest: Annotated[int, typer.Option(min=16, help="The longest text's characters.")] = 128_000,
+) -> None:
+    """Time `recognise` on a corpus just after loading, then on texts of growing length."""
+    from .speed import timings
+
+    texts = [document.text for document in read_corpus(corpus)]
+    _require_model()
+    for line in timings(texts, longest):
+        print(line, flush=True)
+
+
+def _require_model() -> None:
+    try:
+        _latest_folder()
+    except FileNotFoundError as error:
+        raise InputError(
+            "No recogniser is stored here. Run `python -m examples.ontology_recogniser train`"
+            " first, in this folder or with the same GREAT_AI_HOME."
+        ) from error
+
+
+@use_model(MODEL_KEY, loader=Path)
+def _latest_folder(model: Path) -> Path:
+    return model
 
 
 @use_model(MODEL_KEY, loader=read_recogniser)
@@ -136,7 +171,9 @@ def _latest(model: Recogniser) -> Recogniser:
 def _save(recogniser: Recogniser) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_recogniser(recogniser, Path(folder))
-        _note(f"Saved {save_model(folder, MODEL_KEY)} with threshold {recogniser.threshold}.")
+        version = save_model(folder, MODEL_KEY)
+    nested, flat = astuple(recogniser.thresholds)
+    _note(f"Saved {version} with thresholds {nested} (nested) and {flat} (flat).")
 
 
 def _note(message: str) -> None:

@@ -1,7 +1,7 @@
 """Spell out the phrases that "and" abbreviates.
 
-"Palmar and plantar pits" holds "palmar pits"; "hypoplasia of the radius, ulna or humerus" holds
-"hypoplasia of the ulna". Every reading is offered, and the dictionary keeps those that are names.
+"Root and stem rot" holds "root rot"; "wilting of the leaves, buds or petals" holds
+"wilting of the buds". Every reading is offered, and the dictionary keeps those that are names.
 """
 
 from collections.abc import Iterator

@@ -2,6 +2,8 @@
 
 import random
 import re
+import string
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +12,14 @@ from .files import InputError, read_text
 
 CALIBRATION_SIZE = 40
 
-_LABEL = re.compile(r"(\d+)\s+(\d+)\s+(\S.*?)\s+(\S+)")
-_LAYOUT = "Each block is an id, the text on one line, then lines of: start, end, mention, concept."
+_OFFSET = re.compile(r"\d{1,9}(?:\.0*|(?:\.\d+)?[eE]\+?0?\d)?")  # a spreadsheet may write 21.0
+_FIRST_LABEL = re.compile(r'(?:^|[\r\n])"?\d[\d.E+]*"? ?([\t,;]) ?"?\d[\d.E+]*"? ?\1')
+_ID = re.compile(r"\S+")
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"(?:[\t,;]"")*')
+_LAYOUT = (
+    "Each block is an id without spaces, the text on one line, then lines of: start, end, mention,"
+    " concept id. Start and end are whole numbers."
+)
 
 
 class Label(NamedTuple):
@@ -59,20 +67,68 @@ def split(documents: list[Document], size: int) -> tuple[list[Document], list[Do
 
 
 def _read_file(path: Path) -> list[Document]:
-    lines = enumerate(re.split(r"\r\n|\r|\n", read_text(path)), start=1)
-    filled = ((number, line) for number, line in lines if line.strip())
+    content = read_text(path)
+    separator = first[1] if (first := _FIRST_LABEL.search(content)) else "\t"
+    lines = enumerate(re.split(r"\r\n|\r|\n", content), start=1)
+    filled = ((number, line) for number, line in lines if _only_cell(line, separator))
     documents: list[Document] = []
     for number, line in filled:
-        if len(line.split()) == 1 and (text := next(filled, None)):
-            documents.append(Document(line.strip(), text[1].rstrip()))
-        elif documents and (row := _LABEL.fullmatch(line.strip())):
-            start, end, mention = int(row[1]), int(row[2]), row[3]
-            if (marked := documents[-1].text[start:end]).strip() != mention:
-                raise InputError(
-                    f"{path}, line {number}: the text has {marked!r} at {start} to {end}, not"
-                    f" {mention!r}. Mend the offsets, or undo the change to the text."
-                )
-            documents[-1].labels.append(Label(start, end, row[4]))
-        else:
-            raise InputError(f"{path}, line {number}: cannot read {line[:60]!r}. {_LAYOUT}")
+        place, cell = f"{path}, line {number}", _only_cell(line, separator).strip()
+        if row := _label_row(line, separator):
+            if not documents:
+                raise InputError(f"{place}: this label follows no id and text. {_LAYOUT}")
+            _add_label(documents[-1], *row, place)
+        elif cell.startswith("#"):
+            continue
+        elif _ID.fullmatch(cell):
+            _, text = next(filled, (0, ""))
+            if not text:
+                raise InputError(f"{place}: no text follows the id {cell!r}. {_LAYOUT}")
+            documents.append(Document(cell, _only_cell(text, separator)))
+        elif documents:  # what comes before the first id is a title or a header
+            raise InputError(f"{place}: {line[:60]!r} is neither an id nor a label. {_LAYOUT}")
+    if not documents:
+        raise InputError(f"{path} holds no document. {_LAYOUT}")
     return documents
+
+
+def _only_cell(line: str, separator: str) -> str:
+    """An id or a text, without the quotes and the empty cells that a spreadsheet adds."""
+    cell = line.rstrip(separator + string.whitespace)
+    return quoted[1].replace('""', '"') if (quoted := _QUOTED.fullmatch(cell)) else cell
+
+
+def _label_row(line: str, separator: str) -> tuple[Label, str] | None:
+    """The label and its mention, if the line starts with two offsets."""
+    bare = line.strip(separator + string.whitespace)
+    gap = rf"\s*{separator}\s*" if separator in ",;" else r"\s+"
+    cells = re.split(gap, bare, maxsplit=2)
+    if len(cells) < 3:
+        return None
+    *mention, concept = re.split(f"({gap})", cells.pop())
+    start, end, words, concept = (
+        _only_cell(cell, separator).strip() for cell in (*cells, "".join(mention), concept)
+    )
+    if words and _OFFSET.fullmatch(start) and _OFFSET.fullmatch(end):
+        return Label(int(float(start)), int(float(end)), concept), words
+    return None
+
+
+def _add_label(document: Document, label: Label, mention: str, place: str) -> None:
+    """Offsets may count the text without its indent, and with each accent in its letter."""
+    start, end, _ = label
+    if _comparable(marked := document.text[start:end]) != _comparable(mention):
+        tidy = unicodedata.normalize("NFC", document.text.strip())
+        if _comparable(tidy[start:end]) != _comparable(mention) or any(
+            tidy[it.start : it.end] != document.text[it.start : it.end] for it in document.labels
+        ):
+            raise InputError(
+                f"{place}: the text has {marked!r} at {start} to {end}, not {mention!r}. Mend the"
+                " offsets, or undo the change to the text."
+            )
+        document.text = tidy
+    document.labels.append(label)
+
+
+def _comparable(mention: str) -> list[str]:
+    return unicodedata.normalize("NFKC", mention).casefold().split()

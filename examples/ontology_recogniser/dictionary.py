@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from .directions import Directions
 from .ontology import Ontology
 from .swaps import NOTHING, Key, learn_swaps
-from .tokens import FILLERS, Phrase, is_acronym, words_of
+from .tokens import FILLERS, Phrase, Token, clauses, is_acronym, pieces, words_of
 from .word_forms import is_classical, singular, stem
 
 # How far each kind of match is trusted.
@@ -29,17 +30,21 @@ class Entry(NamedTuple):
 
 
 class Dictionary:
-    """The names and synonyms of an ontology, indexed from the strictest match to the loosest."""
+    """The names and synonyms of one file, indexed from the strictest match to the loosest."""
 
-    def __init__(self, ontology: Ontology) -> None:
+    def __init__(self, ontology: Ontology, source: str) -> None:
         self._concepts = ontology.concepts
-        self.acronyms: dict[str, int] = {}
+        ranked = list(_names_by_rank(ontology, source))
+        self._acronyms: dict[str, list[int]] = {}
         self.names: list[tuple[Phrase, int]] = []
-        for name, concept in _names_by_rank(ontology):
+        # Names that span clauses, as "St. Anne's blight" does; their beginnings lead to `None`.
+        self.punctuated: dict[Key, int | None] = {}
+        for name, concept in ranked:
             if is_acronym(name):
-                self.acronyms.setdefault(name, concept)
+                self._add(self._acronyms.setdefault(name, []), concept)
             elif words := words_of(name):
                 self.names.append((words, concept))
+                self._add_punctuated(name, concept)
 
         self._written = self._index(self.names, _run_together)
         self._reordered = self._index(self.names, lambda words: _bag(words, singular))
@@ -47,12 +52,13 @@ class Dictionary:
         self.swaps = learn_swaps(self._derived)
         self._vocabulary = {word for key in self._derived for word in key}
 
-        implied = [*self._with_words_dropped(), *_implied_names(ontology)]
+        implied = [*self._with_words_dropped(), *_implied_names(ranked)]
         implied = [(words, concept) for words, concept in implied if len(_stems(words)) > 1]
         new = [(words, concept) for words, concept in implied if _stems(words) not in self._derived]
         self._implied = self._index(new, _stems)
         self._derived |= self._implied
         self.names += new
+        self.directions = Directions(self.names)
 
     def knows(self, word: str) -> bool:
         """Whether some name has a form of this word."""
@@ -69,28 +75,42 @@ class Dictionary:
             return Entry(found[0], AS_WRITTEN)
         if not self._vocabulary.issuperset(stems := _stems(words)):
             return None
-        if found := self._reordered.get(_bag(words, singular)):
-            return Entry(found[0], _REORDERED)
-        found = self._derived.get(stems)
+        found = self._fitting(words, self._derived.get(stems))
+        if found and (same := self._fitting(words, self._reordered.get(_bag(words, singular)))):
+            return Entry(same[0], _REORDERED)
         if len(stems) == 1:
             # With no second word to confirm it, "ataxic" is safe but "cloned" is not.
             return Entry(found[0], _DERIVED_ALONE) if found and is_classical(words[-1]) else None
-        reworded = max(self._swapped(stems), key=lambda entry: entry.trust, default=None)
+        reworded = max(self._swapped(words, stems), key=lambda entry: entry.trust, default=None)
         if not found:
             return reworded
-        # "Renal abnormalities" is an "abnormality of the kidney" before it is one of its shape.
+        # A "foliar abnormality" is an "abnormality of the leaf" before it is one of its shape.
         if reworded and stems in self._implied and self._is_above(reworded.concept, found[0]):
             return Entry(reworded.concept, _DERIVED)
         return Entry(found[0], _DERIVED)
 
+    def meanings(self, acronym: str) -> list[int]:
+        """The concepts that an acronym, or its plural, may stand for."""
+        return self._acronyms.get(acronym) or self._acronyms.get(acronym.removesuffix("s"), [])
+
+    def covers(self, concepts: Sequence[int]) -> bool:
+        """Whether the first of the concepts is true whichever of them was meant."""
+        return all(self._is_above(concepts[0], other) for other in concepts)
+
+    def _fitting(self, words: Sequence[str], concepts: list[int] | None) -> list[int]:
+        if not concepts:
+            return []
+        return [concept for concept in concepts if not self.directions.reverses(words, concept)]
+
     def _is_above(self, concept: int, other: int) -> bool:
         return concept in self._concepts[other].ancestors
 
-    def _swapped(self, stems: Key) -> Iterator[Entry]:
+    def _swapped(self, words: Sequence[str], stems: Key) -> Iterator[Entry]:
         for at, word in enumerate(stems):
             others = stems[:at] + stems[at + 1 :]
             for replacement, trust in self.swaps.get(word, {}).items():
-                if found := self._derived.get(tuple(sorted((*others, replacement)))):
+                named = self._derived.get(tuple(sorted((*others, replacement))))
+                if named and (found := self._fitting(words, named)):
                     yield Entry(found[0], _REWORDED * trust)
 
     def _with_words_dropped(self) -> Iterator[tuple[Phrase, int]]:
@@ -104,26 +124,48 @@ class Dictionary:
     def _index(
         self, names: Iterable[tuple[Phrase, int]], key_of: Callable[[Phrase], Key]
     ) -> dict[Key, list[int]]:
-        """Each key's concepts. An ancestor goes first, as it is true whichever was meant."""
         index: dict[Key, list[int]] = {}
         for words, concept in names:
             if key := key_of(words):
-                found = index.setdefault(key, [])
-                is_broader = found and self._is_above(concept, found[0])
-                found.insert(0 if is_broader else len(found), concept)
+                self._add(index.setdefault(key, []), concept)
         return index
 
+    def _add(self, found: list[int], concept: int) -> None:
+        """An ancestor goes first, as it is true whichever was meant."""
+        if concept not in found:
+            is_broader = found and self._is_above(concept, found[0])
+            found.insert(0 if is_broader else len(found), concept)
 
-def _names_by_rank(ontology: Ontology) -> Iterator[tuple[str, int]]:
+    def _add_punctuated(self, name: str, concept: int) -> None:
+        if not name.replace(" ", "").isalnum() and len(list(clauses(name))) > 1:
+            key = tuple(spelling(token) for token in pieces(name) if token.word != ",")
+            for length in range(1, len(key)):
+                self.punctuated.setdefault(key[:length], None)
+            if self.punctuated.get(key) is None:
+                self.punctuated[key] = concept
+
+
+def dictionaries_of(ontology: Ontology) -> list[Dictionary]:
+    """A dictionary for each file, so that none takes a name from another."""
+    return [Dictionary(ontology, source) for source in ontology.sources]
+
+
+def spelling(token: Token) -> str:
+    """A word or a mark as the keys of `Dictionary.punctuated` hold it."""
+    return singular(token.word.lower()) or token.written
+
+
+def _names_by_rank(ontology: Ontology, source: str) -> Iterator[tuple[str, int]]:
     """Preferred names come before all synonyms, and so win a tie."""
     for part in (slice(1), slice(1, None)):
         for index, concept in enumerate(ontology.concepts):
-            yield from ((name, index) for name in concept.names[part])
+            if concept.source == source:
+                yield from ((name, index) for name in concept.names[part])
 
 
-def _implied_names(ontology: Ontology) -> Iterator[tuple[Phrase, int]]:
+def _implied_names(names: Iterable[tuple[str, int]]) -> Iterator[tuple[Phrase, int]]:
     """ "Absent/small nail (finger)" stands for "absent nail" and "small nail" too."""
-    for name, concept in _names_by_rank(ontology):
+    for name, concept in names:
         if (bare := _ASIDE.sub("", name)) != name:
             yield words_of(bare), concept
         if choice := _ALTERNATIVES.search(bare):
@@ -132,7 +174,7 @@ def _implied_names(ontology: Ontology) -> Iterator[tuple[Phrase, int]]:
 
 
 def _run_together(words: Sequence[str]) -> Key:
-    """One key for "club foot" and "clubfoot", or "IL-6" and "IL6"."""
+    """One key for "club root" and "clubroot", or "IL-6" and "IL6"."""
     return ("".join(map(singular, words)).lower(),)
 
 

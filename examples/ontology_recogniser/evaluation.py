@@ -34,7 +34,10 @@ def evaluate_methods(
     def found(
         documents: Sequence[Document], method: Method, nested: bool, threshold: float
     ) -> list[list[Mention]]:
-        return [resolve(candidates[it.id][method], threshold, nested=nested) for it in documents]
+        return [
+            resolve(candidates[document.id][method], recogniser.ontology, threshold, nested=nested)
+            for document in documents
+        ]
 
     results = []
     for method, nested in product(Method, (True, False)):

@@ -1,24 +1,37 @@
 """Find the dictionary's names in running text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 
 from .coordination import readings
-from .dictionary import AS_WRITTEN, Dictionary
+from .dictionary import AS_WRITTEN, Dictionary, spelling
 from .mentions import Mention
-from .tokens import FUNCTION_WORDS, Token, clauses
+from .swaps import Key
+from .tokens import FUNCTION_WORDS, Token, clauses, pieces
 from .word_forms import is_adjective
 
 _LONGEST_NAME = 16
 _IN_A_LIST = 0.9  # a list may be read in more ways than its author meant
+_ACRONYM = 0.8
+_VAGUE_ACRONYM = 0.25  # it has two letters, or several meanings
+_CODE_GOES_ON = re.compile(r"(?<=\b[A-Z])-\d")
 _BRACKETED = re.compile(r"\((\w+)[);,]")
 
 
-def dictionary_mentions(text: str, dictionary: Dictionary) -> list[Mention]:
+def dictionary_mentions(text: str, dictionaries: Sequence[Dictionary]) -> list[Mention]:
     """Every match, overlapping ones included."""
     mentions: list[Mention] = []
-    acronyms: list[Token] = []
+    tokens = list(pieces(text))
+    for dictionary in dictionaries:
+        names = [*_within_clauses(text, dictionary), *_across_clauses(tokens, dictionary)]
+        named = {name.concept for name in names}
+        mentions += [*names, *_acronyms(text, tokens, dictionary, named)]
+    # "Type A-1" is no "type A".
+    return [it for it in mentions if not _CODE_GOES_ON.match(text, it.end)]
+
+
+def _within_clauses(text: str, dictionary: Dictionary) -> Iterator[Mention]:
     for clause in clauses(text):
         # A loose match cannot end on an adjective that belongs to the next word.
         unfinished = {
@@ -26,24 +39,49 @@ def dictionary_mentions(text: str, dictionary: Dictionary) -> list[Mention]:
             for token, following in pairwise(clause)
             if is_adjective(token.word) and following.word not in FUNCTION_WORDS
         }
-        mentions += [
+        yield from (
             mention
             for mention in chain(_contiguous(clause, dictionary), _coordinated(clause, dictionary))
             if mention.end not in unfinished
             or mention.confidence == AS_WRITTEN
             or text[mention.start : mention.end].isalpha()
-        ]
-        acronyms += [token for token in clause if token.written in dictionary.acronyms]
+        )
 
-    # A text that introduces "(ASD)" without naming the concept means something else by it.
-    introduced = set(_BRACKETED.findall(text))
-    named = {mention.concept for mention in mentions}
-    for token in acronyms:
-        concept = dictionary.acronyms[token.written]
-        if concept in named or token.written not in introduced:
-            trust = AS_WRITTEN if concept in named else _trust_in_acronym(token.written)
-            mentions.append(Mention(token.start, token.end, concept, trust))
-    return mentions
+
+def _across_clauses(tokens: list[Token], dictionary: Dictionary) -> Iterator[Mention]:
+    """Names that hold a full stop, a colon or brackets, where the text has the same marks."""
+    begun: list[tuple[int, Key]] = []
+    for token in tokens:
+        if token.word != ",":
+            longer = [
+                (start, (*key, spelling(token))) for start, key in [*begun, (token.start, ())]
+            ]
+            begun = [(start, key) for start, key in longer if key in dictionary.punctuated]
+            for start, key in begun:
+                if (concept := dictionary.punctuated[key]) is not None:
+                    yield Mention(start, token.end, concept, AS_WRITTEN)
+
+
+def _acronyms(
+    text: str, tokens: list[Token], dictionary: Dictionary, named: set[int]
+) -> Iterator[Mention]:
+    """An acronym means what the text also names in full, failing which it is a guess."""
+    # A text that introduces "(BLS)" without naming the concept means something else by it.
+    introduced = {written.removesuffix("s") for written in _BRACKETED.findall(text)}
+    for token in tokens:
+        if not (meanings := dictionary.meanings(token.written)):
+            continue
+        bare = token.written.removesuffix("s")
+        if confirmed := [concept for concept in meanings if concept in named]:
+            meanings, trust = confirmed, AS_WRITTEN
+        elif bare in introduced:
+            continue
+        else:
+            trust = _ACRONYM if len(bare) > 2 else _VAGUE_ACRONYM
+        if dictionary.covers(meanings):
+            yield Mention(token.start, token.end, meanings[0], trust)
+        else:
+            yield from (Mention(token.start, token.end, it, _VAGUE_ACRONYM) for it in meanings)
 
 
 def _contiguous(clause: list[Token], dictionary: Dictionary) -> Iterator[Mention]:
@@ -60,7 +98,7 @@ def _contiguous(clause: list[Token], dictionary: Dictionary) -> Iterator[Mention
             entry = None if last.word in FUNCTION_WORDS else dictionary.look_up(words)
             if entry and (not has_comma or dictionary.has_comma(entry)):
                 yield Mention(first.start, last.end, entry.concept, entry.trust)
-            # Two unknown halves may still be one known word, as in "pre-auricular".
+            # Two unknown halves may still be one known word, as in "sub-tropical".
             if len(words) > 1 and not dictionary.knows(last.word):
                 break
 
@@ -71,8 +109,3 @@ def _coordinated(clause: list[Token], dictionary: Dictionary) -> Iterator[Mentio
             own = (item[0].start, item[-1].end)
             trust = entry.trust * _IN_A_LIST
             yield Mention(phrase[0].start, phrase[-1].end, entry.concept, trust, own)
-
-
-def _trust_in_acronym(acronym: str) -> float:
-    """Two letters stand for too many things."""
-    return 0.8 if len(acronym) > 2 else 0.3

@@ -11,8 +11,8 @@ _LEAD_TO_SURVIVE = 0.2
 class Mention(NamedTuple):
     """A stretch of text and the index of the concept that it names.
 
-    In "palmar and plantar pits" the mention of palmar pits runs over all four words, but only
-    "palmar" is its own: `own` holds that word's offsets.
+    In "root and stem rot" the mention of root rot runs over all four words, but only
+    "root" is its own: `own` holds that word's offsets.
     """
 
     start: int
@@ -22,11 +22,11 @@ class Mention(NamedTuple):
     own: tuple[int, int] | None = None
 
 
-def drop_fragments(candidates: Iterable[Mention], ontology: Ontology) -> list[Mention]:
+def _drop_fragments(candidates: Iterable[Mention], ontology: Ontology) -> list[Mention]:
     """Remove mentions that are only words of a longer name in the same ontology.
 
-    "Hearing loss" is implied by "sensorineural hearing loss" and stays; "pain" in "impaired pain
-    sensation" is not, and goes, unless it is much the likelier of the two.
+    "Leaf spot" is implied by "black leaf spot" and stays; "rust" in "rust mite damage" is not,
+    and goes, unless it is much the likelier of the two.
     """
 
     def explains(outer: Mention, inner: Mention) -> bool:
@@ -50,13 +50,15 @@ def drop_fragments(candidates: Iterable[Mention], ontology: Ontology) -> list[Me
     return kept
 
 
-def resolve(candidates: Iterable[Mention], threshold: float, *, nested: bool) -> list[Mention]:
+def resolve(
+    candidates: Iterable[Mention], ontology: Ontology, threshold: float, *, nested: bool
+) -> list[Mention]:
     """The mentions at or above the threshold, in reading order.
 
-    A concept is reported once for a stretch of text, at its likeliest extent. Unless `nested`,
-    the longer of two overlapping mentions then wins, as in the paper.
+    Fragments go, and a concept is reported once for a stretch of text, at its likeliest extent.
+    Unless `nested`, the longer of two overlapping mentions then wins, as in the paper.
     """
-    confident = [mention for mention in candidates if mention.confidence >= threshold]
+    confident = _drop_fragments((it for it in candidates if it.confidence >= threshold), ontology)
     confident.sort(key=lambda it: (-round(it.confidence, 1), it.own is not None, it.end - it.start))
     kept = _first_claims(confident, by_concept=True)
     if not nested:

@@ -45,10 +45,14 @@ class Concept:
 
 @dataclass(frozen=True)
 class Ontology:
-    """Concepts, each after its ancestors, and every id that leads to one of them."""
+    """Concepts, each after its ancestors, and every id that leads to one of them.
+
+    `sources` names the files that the concepts come from, in the order given.
+    """
 
     concepts: list[Concept]
     index_of: dict[str, int]
+    sources: list[str]
 
 
 def load_ontology(sources: Sequence[Source]) -> tuple[Ontology, list[str]]:
@@ -85,7 +89,9 @@ def load_ontology(sources: Sequence[Source]) -> tuple[Ontology, list[str]]:
 
     index_of |= {old: index_of[new] for old, new in current.items() if new in index_of}
     prose = [text for term in terms.values() for text in term.prose]
-    return Ontology(concepts, index_of), prose
+    used = {concept.source for concept in concepts}
+    stems = [stem for stem in dict.fromkeys(source_of.values()) if stem in used]
+    return Ontology(concepts, index_of, stems), prose
 
 
 def _packaged_hpo() -> Path:

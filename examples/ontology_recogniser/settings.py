@@ -8,7 +8,6 @@ from .files import InputError
 MODEL_KEY = "ontology-recogniser"
 LONGEST_PHRASE = 10
 LONGEST_NGRAM = 7
-UNCALIBRATED_THRESHOLD = 0.4
 
 
 class Architecture(StrEnum):
@@ -17,6 +16,14 @@ class Architecture(StrEnum):
     NCR = "ncr"
     SAE = "sae"
     MSSA = "mssa"
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """The lowest confidence reported, with nesting and without. `evaluate` calibrates both."""
+
+    nested: float = 0.4
+    flat: float = 0.4
 
 
 @dataclass(frozen=True)

@@ -4,34 +4,39 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+import torch
 from safetensors.torch import load_file, save
+from torch import Tensor
 
 from .files import InputError
 from .network import Network
 from .ontology import Concept, Ontology
 from .recogniser import Recogniser
-from .settings import Architecture, NetworkSettings
+from .settings import Architecture, NetworkSettings, Thresholds
 from .word_vectors import WordVectors
 
 FORMAT = 1
 _MANIFEST = "recogniser.json"
 _WEIGHTS = "weights.safetensors"
+_WORDS = "word_vectors"
+_STEP = ".step"
+_WEIGHT_STEPS = 127
+_WORD_STEPS = 31  # the largest table by far, and fewer levels compress better
 
 
 def write_recogniser(recogniser: Recogniser, folder: Path) -> None:
-    """Fill an existing folder. Weights are kept at half precision."""
+    """Fill an existing folder."""
     manifest = {
         "format": FORMAT,
-        "threshold": recogniser.threshold,
+        "thresholds": asdict(recogniser.thresholds),
         "settings": asdict(recogniser.network.settings),
         "words": list(recogniser.word_vectors.cache),
         "ontology": asdict(recogniser.ontology),
     }
     (folder / _MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
     tensors = recogniser.network.state_dict()
-    tensors["word_vectors"] = recogniser.word_vectors(list(recogniser.word_vectors.cache))
-    halved = {name: tensor.half().cpu().contiguous() for name, tensor in tensors.items()}
-    (folder / _WEIGHTS).write_bytes(save(halved))
+    tensors[_WORDS] = recogniser.word_vectors(list(recogniser.word_vectors.cache))
+    (folder / _WEIGHTS).write_bytes(save(_pack(tensors)))
 
 
 def read_recogniser(folder: Path) -> Recogniser:
@@ -49,11 +54,31 @@ def read_recogniser(folder: Path) -> Recogniser:
     stored["scales"] = tuple(map(tuple, stored["scales"]))
     settings = NetworkSettings(**stored)
     concepts = [Concept(**concept) for concept in manifest["ontology"]["concepts"]]
-    ontology = Ontology(concepts, manifest["ontology"]["index_of"])
+    ontology = Ontology(**manifest["ontology"] | {"concepts": concepts})
 
-    tensors = load_file(folder / _WEIGHTS)
+    tensors = _unpack(load_file(folder / _WEIGHTS))
     word_vectors = WordVectors(settings.word_model)
-    word_vectors.cache.update(zip(manifest["words"], tensors.pop("word_vectors"), strict=True))
+    word_vectors.cache.update(zip(manifest["words"], tensors.pop(_WORDS).half(), strict=True))
     network = Network(ontology, word_vectors.size, settings)
     network.load_state_dict(tensors)
-    return Recogniser(ontology, network, word_vectors, manifest["threshold"])
+    return Recogniser(ontology, network, word_vectors, Thresholds(**manifest["thresholds"]))
+
+
+def _pack(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Each matrix as bytes that count steps, beside the size of each row's step."""
+    packed = {}
+    for name, tensor in tensors.items():
+        if tensor.dim() == 2:
+            steps = _WORD_STEPS if name == _WORDS else _WEIGHT_STEPS
+            step = tensor.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / steps
+            packed[name + _STEP], tensor = step, (tensor / step).round().to(torch.int8)
+        packed[name] = tensor.contiguous()
+    return packed
+
+
+def _unpack(packed: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name: tensor * packed.get(name + _STEP, 1)
+        for name, tensor in packed.items()
+        if not name.endswith(_STEP)
+    }

@@ -1,7 +1,7 @@
 """Learn from an ontology's synonyms which words can stand for each other.
 
-"Renal cyst" and "kidney cyst" name one concept, which speaks for the swap. "Renal cyst" and
-"hepatic cyst" name two, which speaks against that one.
+"Foliar gall" and "leaf gall" name one concept, which speaks for the swap. "Foliar gall" and
+"root gall" name two, which speaks against that one.
 """
 
 from collections import Counter, defaultdict

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 # Words that a name can lose without changing its meaning.
@@ -33,7 +34,7 @@ Phrase = tuple[str, ...]
 
 
 class Token(NamedTuple):
-    """A word or a comma: folded for comparison, as written, and its place in the text."""
+    """A piece of text: folded for comparison, as written, and its place in the text."""
 
     word: str
     written: str
@@ -41,24 +42,26 @@ class Token(NamedTuple):
     end: int
 
 
-def clauses(text: str) -> Iterator[list[Token]]:
-    """Runs of tokens between the marks that no mention crosses."""
-    clause: list[Token] = []
+def pieces(text: str) -> Iterator[Token]:
+    """Words, commas and the marks that end a clause. A mark's `word` is empty."""
+    opens_clause = True
     for piece in _PIECE.finditer(text):
-        if written := piece["word"] or piece["comma"]:
-            # The letter in "vitamin A" is no article.
-            word = "A" if written == "A" and clause else _fold(written)
-            clause.append(Token(word, written, *piece.span()))
-        elif clause:
-            yield clause
-            clause = []
-    if clause:
-        yield clause
+        written = piece["word"] or piece["comma"]
+        # The letter in "vitamin A" is no article.
+        word = "A" if written == "A" and not opens_clause else _fold(written or "")
+        yield Token(word, written or piece[0], *piece.span())
+        opens_clause = not word
+
+
+def clauses(text: str) -> Iterator[list[Token]]:
+    """Runs of tokens between marks. Only a name that holds the same mark crosses one."""
+    runs = groupby(pieces(text), key=lambda token: bool(token.word))
+    return (list(run) for is_clause, run in runs if is_clause)
 
 
 def words_of(name: str) -> Phrase:
     """The words of a concept's name, without its punctuation."""
-    return tuple(token.word for clause in clauses(name) for token in clause if token.word != ",")
+    return tuple(token.word for token in pieces(name) if token.word not in ("", ","))
 
 
 def is_acronym(name: str) -> bool:

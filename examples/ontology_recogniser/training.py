@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .dictionary import Dictionary
+from .dictionary import dictionaries_of
 from .files import InputError
 from .network import Embed, Network, tabulate
 from .ontology import Source, load_ontology
 from .recogniser import Recogniser
-from .settings import UNCALIBRATED_THRESHOLD, NetworkSettings, Schedule
+from .settings import NetworkSettings, Schedule, Thresholds
 from .tokens import Phrase
 from .training_data import TrainingData
 from .word_vectors import WordVectors
@@ -40,14 +40,16 @@ def train_recogniser(
     ontology, prose = load_ontology(sources)
     word_vectors = WordVectors(settings.word_model, device)
     # A small ontology needs no more everyday words than its epochs can draw.
-    common_words = word_vectors.common_words(min(_COMMON_WORDS, 20 * len(ontology.concepts)))
-    data = TrainingData(Dictionary(ontology), prose, common_words, none=len(ontology.concepts))
+    everyday = word_vectors.common_words(20 * len(ontology.concepts))
+    common_words = everyday[:_COMMON_WORDS]
+    data = TrainingData(dictionaries_of(ontology), prose, common_words, none=len(ontology.concepts))
     report(f"{len(ontology.concepts):,} concepts; encoding {len(data.vocabulary):,} words.")
 
     network = Network(ontology, word_vectors.size, settings)
     network.fit_words(word_vectors(data.vocabulary))
     fit(network.to(device), data, word_vectors, schedule, report)
-    return Recogniser(ontology, network, word_vectors, UNCALIBRATED_THRESHOLD)
+    word_vectors(everyday)  # stored with the model, so that few texts wait for the word model
+    return Recogniser(ontology, network.cpu(), word_vectors, Thresholds())
 
 
 def fit(

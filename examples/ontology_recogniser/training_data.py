@@ -26,10 +26,15 @@ class TrainingData:
     """An endless supply of labelled phrases. It draws from the `random` module."""
 
     def __init__(
-        self, dictionary: Dictionary, prose: Sequence[str], common_words: Sequence[str], none: int
+        self,
+        dictionaries: Sequence[Dictionary],
+        prose: Sequence[str],
+        common_words: Sequence[str],
+        none: int,
     ) -> None:
-        self._dictionary, self._none = dictionary, none
-        self.names = list(dict.fromkeys(dictionary.names))
+        self._dictionaries, self._none = dictionaries, none
+        self._swaps = {word: swaps for it in dictionaries[::-1] for word, swaps in it.swaps.items()}
+        self.names = list(dict.fromkeys(name for it in dictionaries for name in it.names))
         if not self.names:
             raise InputError("No concept has a name made of words. Choose another file or root.")
         self.names *= math.ceil(_FEWEST_NAMES_AN_EPOCH / len(self.names))
@@ -63,7 +68,8 @@ class TrainingData:
         }
         for draw, share in non_names.items():
             for _ in range(int(share * len(self.names))):
-                if (phrase := _trim(draw())) and not self._dictionary.look_up(phrase):
+                phrase = _trim(draw())
+                if phrase and not any(it.look_up(phrase) for it in self._dictionaries):
                     examples.append((phrase, self._none))
         random.shuffle(examples)
         return examples
@@ -86,7 +92,7 @@ class TrainingData:
             return NOTHING if draw < _FILLER_DROPPED else word
         if draw < _OTHER_FORM:
             return random.choice(self._derivations[stem(word)])
-        if draw < _OTHER_FORM + _SWAPPED and (swaps := self._dictionary.swaps.get(stem(word))):
+        if draw < _OTHER_FORM + _SWAPPED and (swaps := self._swaps.get(stem(word))):
             other, trust = random.choice(list(swaps.items()))
             if random.random() < trust:
                 return random.choice(self._derivations.get(other, [NOTHING]))

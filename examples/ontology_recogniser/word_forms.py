@@ -52,7 +52,9 @@ _ENDINGS = re.compile(
     r"|ic(?:al)?(?:ly)?|[ie]?al(?:ly)?|ary?|is[mt]|istic|o?us|ia|ea|um|is|(?<=m)os|a|y"
     r"|(?<![aoy])ly)$"
 )
-_FALSE_FRIENDS = {"several", "secondary", "later", "signal", "partial", "systemic", "position"}
+_FALSE_FRIENDS = {
+    "several", "secondary", "later", "signal", "partial", "systemic", "position", "limbic"
+}  # fmt: skip
 _STEM_CHANGES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [

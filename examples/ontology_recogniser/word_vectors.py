@@ -34,7 +34,7 @@ class WordVectors:
         self.size: int = self._model.config.hidden_size
         self.cache: dict[str, Tensor] = {}
 
-    def common_words(self, count: int) -> list[str]:
+    def common_words(self, count: int | None = None) -> list[str]:
         """Whole words from the head of the encoder's vocabulary: a sample of everyday language."""
         ranks = self._tokenizer.get_vocab()
         words = sorted(

@@ -3,12 +3,13 @@ from pathlib import Path
 import pytest
 import torch
 
-from examples.ontology_recogniser.dictionary import Dictionary
+from examples.ontology_recogniser.dictionary import dictionaries_of
 from examples.ontology_recogniser.ontology import Source, load_ontology
 from examples.ontology_recogniser.settings import NetworkSettings
 from examples.ontology_recogniser.word_vectors import WordVectors
 
 GARDEN = Path(__file__).with_name("garden.obo")
+FORMAT_1 = Path(__file__).with_name("format_1")
 
 
 @pytest.fixture(scope="session")
@@ -17,8 +18,8 @@ def ontology():
 
 
 @pytest.fixture(scope="session")
-def dictionary(ontology):
-    return Dictionary(ontology)
+def dictionaries(ontology):
+    return dictionaries_of(ontology)
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -7,14 +8,14 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from examples.ontology_recogniser import app
-from examples.ontology_recogniser.__main__ import cli
+from examples.ontology_recogniser.__main__ import _latest, cli
 from examples.ontology_recogniser.files import InputError
 from examples.ontology_recogniser.recogniser import Method
+from examples.ontology_recogniser.settings import Thresholds
 from examples.ontology_recogniser.storage import read_recogniser
 
-from .conftest import GARDEN
+from .conftest import FORMAT_1, GARDEN
 
-FORMAT_1 = Path(__file__).with_name("format_1")
 TEXT = "\N{SEEDLING} Café roses:\r\nblack leaf spots, and rot of the roots."
 SPANS = [
     ("black leaf spots", "GARDEN:4", "Black leaf spot"),
@@ -33,22 +34,27 @@ def describe(spans):
     return [(TEXT[it["start"] : it["end"]], it["label"], it["description"]) for it in spans]
 
 
-def test_train_evaluate_annotate_plot_and_serve(serve):
-    trained = run("train", "--obo", f"{GARDEN}:GARDEN:1", "--model", "ncr", "--epochs", 3)
-    assert "Saved ontology-recogniser:0" in trained.stderr
+def test_train_evaluate_annotate_plot_and_serve(serve, monkeypatch):
+    for version, model in enumerate(["ncr", "sae", "mssa"]):
+        flags = ["--model", model, "--scales", "0,2", "--epochs", 1]
+        trained = run("train", "--obo", f"{GARDEN}:GARDEN:1", *flags)
+        assert f"Saved ontology-recogniser:{version}" in trained.stderr
 
     Path("corpus").mkdir()
-    block = "{}\nIt has root rot.\n7\t15\troot rot\tGARDEN:40\n\n"
+    block = "{}\nIt has black leaf spot.\n7\t22\tblack leaf spot\tGARDEN:4\n\n"
     Path("corpus/gold.tsv").write_text("".join(map(block.format, range(3))))
     scored = run("evaluate", "--corpus", "corpus", "--calibration-size", 2, "--json")
-    default = next(it for it in json.loads(scored.stdout) if it["method"] == "combined")
-    assert default["scores"]["micro_f"] == default["scores"]["mention_f"] == 1
+    nested, flat = (it for it in json.loads(scored.stdout) if it["method"] == "combined")
+    assert nested["scores"]["micro_f"] < flat["scores"]["micro_f"] == 1
+    stored = _latest()
+    assert stored.thresholds == Thresholds(nested["threshold"], flat["threshold"]) != Thresholds()
+    assert stored.network.settings.architecture == "mssa"
 
     Path("note.txt").write_bytes(TEXT.encode())
     Path("empty.txt").touch()
-    note, empty = map(
-        json.loads, run("annotate", "note.txt", "empty.txt", "--json").stdout.splitlines()
-    )
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    annotated = run("annotate", "note.txt", "empty.txt", "--json", "--concurrency", 2)
+    note, empty = map(json.loads, annotated.stdout.splitlines())
     assert (describe(note["spans"]), empty["spans"]) == (SPANS, [])
     assert "note.txt: 2 found" in run("annotate", "note.txt", "--flat").stdout
 
@@ -58,10 +64,10 @@ def test_train_evaluate_annotate_plot_and_serve(serve):
     with pytest.raises(InputError, match="End its name in"):
         run("plot", "concepts.doc")
 
-    server = serve(
-        app=app.__file__,
-        env={"OMP_NUM_THREADS": "1", "PYTHONPATH": str(Path(app.__file__).parents[2])},
-    )
+    timed = run("speed", "--corpus", "corpus", "--longest", 160)
+    assert re.search(r"(?s)3 documents in turn: \d.* of 160 characters: \d", timed.stdout)
+
+    server = serve(app=app.__file__, env={"PYTHONPATH": str(Path(app.__file__).parents[2])})
     trace = server.predict(text=TEXT)
     assert describe(trace["output"]["spans"]) == SPANS
     assert describe(server.predict(text=TEXT, nested=False)["output"]["spans"]) == SPANS[::2]
@@ -73,7 +79,21 @@ def test_a_model_stored_in_format_1_still_works():
     root_rot = recogniser.ontology.index_of["GARDEN:6"]
     predicted = recogniser.candidates("root rot")[Method.NETWORK]
     assert max(predicted, key=lambda it: it.confidence)[:3] == (0, 8, root_rot)
-    assert (recogniser.threshold, recogniser.find("root rot")[0].concept) == (0.4, root_rot)
+    assert recogniser.find("root rot")[0].concept == root_rot
+    assert recogniser.thresholds == Thresholds(nested=0.4, flat=0.7)
+
+
+def test_each_threshold_rules_its_own_mode():
+    recogniser = read_recogniser(FORMAT_1)
+    recogniser.thresholds = Thresholds(nested=0.4, flat=0.95)
+    assert len(recogniser.find("chlorotic")) == 1
+    assert recogniser.find("chlorotic", nested=False) == []
+
+
+def test_annotating_before_training_says_to_train():
+    Path("note.txt").write_text("Root rot.")
+    with pytest.raises(InputError, match="ontology_recogniser train"):
+        run("annotate", "note.txt")
 
 
 def test_a_newer_format_is_refused():

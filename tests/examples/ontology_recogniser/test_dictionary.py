@@ -3,18 +3,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from examples.ontology_recogniser.matching import dictionary_mentions
-from examples.ontology_recogniser.mentions import Mention, drop_fragments, resolve
+from examples.ontology_recogniser.mentions import Mention, resolve
 from examples.ontology_recogniser.swaps import learn_swaps
 from examples.ontology_recogniser.tokens import clauses
 from examples.ontology_recogniser.word_forms import singular, stem
 
 
 @pytest.fixture(scope="module")
-def find(ontology, dictionary):
+def find(ontology, dictionaries):
     def find(text, nested=True):
         return [
             (text[it.start : it.end], ontology.concepts[it.concept].names[0])
-            for it in resolve(dictionary_mentions(text, dictionary), 0.3, nested=nested)
+            for it in resolve(dictionary_mentions(text, dictionaries), ontology, 0.3, nested=nested)
         ]
 
     return find
@@ -41,7 +41,7 @@ def test_derivations_meet(forms):
 
 
 @pytest.mark.parametrize(
-    "words", ["cyst cystitis", "acid acidosis", "severe several", "rest restless"]
+    "words", ["cyst cystitis", "acid acidosis", "severe several", "rest restless", "limb limbic"]
 )
 def test_different_meanings_stay_apart(words):
     assert len({stem(word) for word in words.split()}) == 2
@@ -64,6 +64,7 @@ def test_different_meanings_stay_apart(words):
         ("grey mould, severe", "Grey mould, severe"),
         ("small petals", "Absent/small petals (roses)"),
         ("BLS", "Black leaf spot"),
+        ("BLSs", "Black leaf spot"),
     ],
 )
 def test_a_name_is_found_in_its_other_forms(find, text, name):
@@ -74,7 +75,7 @@ def test_a_name_is_found_in_its_other_forms(find, text, name):
     "text",
     ["A leaf. Spot the dog.", "the leaf, spot", "Leaf\nSpot", "leaf\n\nspot", "bls", "soggy feet",
      "a leaf necrotic fungus",
-     "Basic life support (BLS) helps. BLS is taught.", ""],
+     "Basic life support (BLS) helps. BLS is taught.", "Bad lab scores (BLSs): a BLS", ""],
 )  # fmt: skip
 def test_what_is_no_name_is_not_found(find, text):
     assert find(text) == []
@@ -97,8 +98,15 @@ def test_a_fragment_stays_only_if_the_longer_name_implies_it_or_is_doubtful(onto
     black_spot, spot, curl = (ontology.index_of[f"GARDEN:{n}"] for n in (4, 3, 9))
     outer = Mention(0, 20, black_spot, 0.9)
     implied, unrelated = Mention(5, 20, spot, 0.9), Mention(0, 9, curl, 0.9)
-    assert drop_fragments([implied, unrelated, outer], ontology) == [outer, implied]
-    assert unrelated in drop_fragments([unrelated, outer._replace(confidence=0.3)], ontology)
+    assert resolve([implied, unrelated, outer], ontology, 0.1, nested=True) == [outer, implied]
+    doubtful = outer._replace(confidence=0.3)
+    assert unrelated in resolve([unrelated, doubtful], ontology, 0.1, nested=True)
+
+
+def test_a_rejected_longer_mention_removes_nothing(ontology):
+    black_spot, curl = (ontology.index_of[f"GARDEN:{n}"] for n in (4, 9))
+    rejected, accepted = Mention(0, 20, black_spot, 0.35), Mention(0, 9, curl, 0.5)
+    assert resolve([rejected, accepted], ontology, 0.4, nested=True) == [accepted]
 
 
 def test_items_of_a_list_share_its_end_or_its_start(find):
@@ -137,7 +145,9 @@ def test_tokens_point_at_the_text_as_given(text):
         )
     )
 )
-def test_flat_mentions_never_overlap(dictionary, words):
-    mentions = resolve(dictionary_mentions(" ".join(words), dictionary), 0.05, nested=False)
+def test_flat_mentions_never_overlap(ontology, dictionaries, words):
+    mentions = resolve(
+        dictionary_mentions(" ".join(words), dictionaries), ontology, 0.05, nested=False
+    )
     places = [place for mention in mentions for place in range(mention.start, mention.end)]
     assert places == sorted(set(places))

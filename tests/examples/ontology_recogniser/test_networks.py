@@ -1,8 +1,10 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
 
+from examples.ontology_recogniser import training
 from examples.ontology_recogniser.attention import MultiScaleBlock, drop_tokens
 from examples.ontology_recogniser.files import InputError
 from examples.ontology_recogniser.mentions import Mention, resolve
@@ -12,23 +14,27 @@ from examples.ontology_recogniser.settings import (
     Architecture,
     NetworkSettings,
     Schedule,
+    Thresholds,
     paper_schedule,
     parse_scales,
 )
+from examples.ontology_recogniser.storage import read_recogniser, write_recogniser
 from examples.ontology_recogniser.training import fit, learning_rate
 from examples.ontology_recogniser.training_data import TrainingData
 from great_ai import set_seed
 
-SMALL = NetworkSettings(concept_size=32, filters=64, scales=((0, 1), (1, 9)))
+SMALL = NetworkSettings(concept_size=32, filters=64, scales=((0, 1, 9),))
 
 
 @pytest.fixture
-def build(ontology, dictionary, word_vectors):
-    def build(architecture):
+def build(ontology, dictionaries, word_vectors):
+    def build(architecture, **changes):
         set_seed(0)
         prose = ["We saw many healthy plants in the garden today."]
-        data = TrainingData(dictionary, prose, ["bicycle"], none=len(ontology.concepts))
-        network = Network(ontology, word_vectors.size, replace(SMALL, architecture=architecture))
+        data = TrainingData(dictionaries, prose, ["bicycle"], none=len(ontology.concepts))
+        network = Network(
+            ontology, word_vectors.size, replace(SMALL, architecture=architecture, **changes)
+        )
         network.fit_words(word_vectors(data.vocabulary))
         return network, data
 
@@ -36,18 +42,27 @@ def build(ontology, dictionary, word_vectors):
 
 
 @pytest.mark.parametrize("architecture", Architecture)
-def test_each_network_alone_learns_the_names(build, ontology, word_vectors, architecture):
+def test_each_network_alone_learns_the_names_and_keeps_them_when_stored(
+    build, ontology, word_vectors, architecture
+):
     network, data = build(architecture)
     fit(network, data, word_vectors, Schedule(epochs=3, batch_size=256, rivals=8), print)
     text = "We saw healthy plants. Root rot; Botrytis blight; foliar necrosis."
-    recogniser = Recogniser(ontology, network, word_vectors, 0.5)
-    found = resolve(recogniser.candidates(text)[Method.NETWORK], 0.5, nested=False)
+    trained = Recogniser(ontology, network, word_vectors, Thresholds(0.3, 0.6))
+    write_recogniser(trained, Path())
+    recogniser = read_recogniser(Path())
+    assert (recogniser.thresholds, recogniser.network.settings) == (
+        trained.thresholds,
+        network.settings,
+    )
+    torch.testing.assert_close(recogniser.embeddings, trained.embeddings, atol=0.02, rtol=0)
+    found = resolve(recogniser.candidates(text)[Method.NETWORK], ontology, 0.5, nested=False)
     assert [ontology.concepts[it.concept].id for it in found] == [f"GARDEN:{n}" for n in (6, 8, 5)]
 
 
 @pytest.mark.parametrize("architecture", Architecture)
 def test_padding_and_neighbours_do_not_change_a_phrase(build, word_vectors, architecture):
-    network = build(architecture)[0].eval()
+    network = build(architecture, scales=((0, 1), (1, 9)))[0].eval()
     words, rows = tabulate([("root", "rot"), ("black", "leaf", "spot") * 5], word_vectors, "cpu")
     assert rows.shape == (2, 10)
     torch.testing.assert_close(network(words, rows)[:1], network(words, rows[:1, :2]))
@@ -93,6 +108,28 @@ def test_the_papers_schedule_stops_once_the_loss_stalls(build, word_vectors, arc
     )
     assert sum(line.startswith("Epoch") for line in lines) == 1 + 5 * (cuts + 1)
     assert sum("a fifth" in line for line in lines) == cuts
+
+
+def test_a_stall_restores_the_best_weights_and_cuts_the_rate(build, word_vectors, monkeypatch):
+    network, data = build(Architecture.NCR)
+    phrases = data.epoch()[:8]
+    data.epoch = lambda: phrases
+    losses, run_epoch = iter([3, 2, 4, 4, 1, 5, 5, 5, 5]), training._run_epoch
+    starts, ends, rates = [], [], []
+
+    def with_scripted_loss(network, optimiser, *others):
+        starts.append(network.encoder.output.weight.tolist())
+        run_epoch(network, optimiser, *others)
+        ends.append(network.encoder.output.weight.tolist())
+        rates.append(optimiser.param_groups[0]["lr"] * 512)
+        return next(losses)
+
+    monkeypatch.setattr(training, "_run_epoch", with_scripted_loss)
+    schedule = replace(paper_schedule(Architecture.SAE), patience=2, cuts=2)
+    fit(network, data, word_vectors, schedule, print)
+    assert [ends.index(weights) for weights in starts[1:]] == [0, 1, 2, 1, 4, 5, 4, 7]
+    assert network.encoder.output.weight.tolist() == ends[4]
+    assert rates == pytest.approx([1] * 4 + [1 / 5] * 3 + [1 / 25] * 2)
 
 
 def test_only_mssa_warms_up_in_the_papers_schedule():

@@ -1,3 +1,5 @@
+import csv
+import io
 import random
 from pathlib import Path
 
@@ -16,7 +18,18 @@ def read(text):
     return read_corpus(Path())
 
 
-@pytest.mark.parametrize("text", [CORPUS, CORPUS.replace("\n", "\r\n"), CORPUS.replace("\t", " ")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        CORPUS,
+        CORPUS.replace("\n", "\r\n"),
+        CORPUS.replace("\t", " "),
+        CORPUS.replace("0\t8", "0.0\t8.0E+00"),
+        CORPUS.replace("\tRoot rot", "\troot\u00a0rot"),
+        CORPUS.replace("\nRoot", "\n Root"),
+        "Garden notes, spring\n#exported\n\nstart\tend\tmention\tconcept\n" + CORPUS,
+    ],
+)
 def test_a_corpus_is_read_in_blocks(text):
     assert read(text) == [
         Document("1", "Root rot and leaf spot.", [Label(0, 8, "GARDEN:40")]),
@@ -24,11 +37,31 @@ def test_a_corpus_is_read_in_blocks(text):
     ]
 
 
+@pytest.mark.parametrize("separator", "\t,;")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_corpus_saved_by_a_spreadsheet_is_read(separator, quoting):
+    text = '"Grey" mould, severe; it spreads.'
+    rows = [[7, None, None, None], [text, None, None, None], [7, 20, text[7:20], "G:8"], [None] * 4]
+    saved = io.StringIO()
+    csv.writer(saved, delimiter=separator, quoting=quoting).writerows(rows)
+    assert read(saved.getvalue()) == [Document("7", text, [Label(7, 20, "G:8")])]
+
+
+@pytest.mark.parametrize("start", [5, 6])
+def test_offsets_may_count_a_separate_accent_or_not(start):
+    [document] = read(f"1\nCafe\u0301 rot\n{start}\t{start + 3}\trot\tG:1")
+    assert document.text[start:] == "rot"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         (CORPUS.replace("0\t8", "1\t9"), "line 3: the text has 'oot rot '"),
-        (CORPUS.replace("0\t8\t", ""), "line 3: cannot read"),
+        (CORPUS.replace("0\t8\t", ""), "line 3: .* is neither an id nor a label"),
+        (CORPUS.replace("0\t8", "0\t8.5"), "line 3: .* whole numbers"),
+        ("Abstract " + CORPUS, "line 3: this label follows no id"),
+        (CORPUS + "\nTotal\n", "line 8: no text follows the id 'Total'"),
+        ("", "holds no document"),
         (CORPUS + "\n1\nAnother text.", "two documents have the id 1"),
     ],
 )
@@ -65,7 +98,10 @@ def test_calibration_takes_the_middle_of_the_best_thresholds(ontology):
     right, wrong = ontology.index_of["GARDEN:3"], ontology.index_of["GARDEN:6"]
     candidates = [Mention(0, 1, right, 0.82), Mention(2, 3, wrong, 0.58)]
     scorer = Scorer(ontology, None)
-    assert scorer.calibrate(documents, lambda at: [resolve(candidates, at, nested=True)]) == 0.7
+    assert (
+        scorer.calibrate(documents, lambda at: [resolve(candidates, ontology, at, nested=True)])
+        == 0.7
+    )
 
 
 def test_a_corpus_of_another_ontology_is_refused(ontology):

@@ -1,0 +1,65 @@
+"""The work that recognition skips, and what skipping it does to the answers."""
+
+import pytest
+import torch
+from torch.nn.functional import normalize
+
+from examples.ontology_recogniser.guesses import Guesser
+from examples.ontology_recogniser.mentions import resolve
+from examples.ontology_recogniser.recogniser import Method
+from examples.ontology_recogniser.settings import Thresholds
+from examples.ontology_recogniser.storage import read_recogniser
+from examples.ontology_recogniser.vocabulary import Vocabulary
+
+from .conftest import FORMAT_1
+
+
+@pytest.fixture(scope="module")
+def recogniser():
+    return read_recogniser(FORMAT_1)
+
+
+@pytest.mark.parametrize(("size", "share_kept"), [(16, 1), (128, 0.98)])
+def test_the_screen_keeps_what_a_full_softmax_finds(size, share_kept):
+    torch.manual_seed(0)
+    scales = 1 / torch.arange(1, size + 1).sqrt()
+    classes = normalize(torch.randn(3000, size) * scales)
+    towards_none = torch.rand(500, 1)
+    phrases = 25 * normalize(classes[-501:-1].lerp(classes[-1], towards_none))
+    floors = torch.rand(500)
+    chances, concepts = (phrases @ classes.T).softmax(dim=1)[:, :-1].max(dim=1)
+    expected = {
+        row: pytest.approx((concepts[row].item(), chances[row].item()), abs=1e-4)
+        for row in range(500)
+        if chances[row] >= floors[row]
+    }
+    assert 50 < len(expected) < 450
+    found = Guesser(classes)(phrases, floors)
+    assert found == {row: expected.get(row) for row in found}
+    assert len(found) >= share_kept * len(expected)
+    assert Guesser(classes)(25 * classes[-1:], torch.ones(1)) == {}
+
+
+@pytest.mark.parametrize("threshold", [0.05, 0.2, 0.4, 0.7])
+@pytest.mark.parametrize("nested", [True, False])
+def test_finding_agrees_with_what_is_evaluated(recogniser, threshold, nested):
+    text = "Rotten roots, chlorotic foliage spots, leaf necorsis and zorblatt root rot in 12 pots."
+    recogniser.thresholds = Thresholds(threshold, threshold)
+    candidates = recogniser.candidates(text)[Method.COMBINED]
+    expected = resolve(candidates, recogniser.ontology, threshold, nested=nested)
+    assert expected
+    assert [it[:4] for it in recogniser.find(text, nested=nested)] == [
+        pytest.approx(it[:4], abs=1e-4) for it in expected
+    ]
+
+
+def test_a_strange_word_or_a_code_is_never_encoded(recogniser):
+    recogniser.thresholds = Thresholds()
+    recogniser.find("A quorvex leaf x41b7 with stem necrossis.")
+    assert {"quorvex", "x41b7", "necrossis"} & set(recogniser.word_vectors.cache) == {"necrossis"}
+
+
+def test_forms_and_misspellings_of_a_names_words_are_not_strange(dictionaries):
+    vocabulary = Vocabulary(dictionaries, met=["bicycle"])
+    words = ["bicycle", "necrotic", "necorsis", "necrosys", "necosis", "tricycle", "lead"]
+    assert list(filter(vocabulary.is_strange, words)) == ["tricycle", "lead"]
