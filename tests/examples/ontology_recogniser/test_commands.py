@@ -34,6 +34,7 @@ def describe(spans):
     return [(TEXT[it["start"] : it["end"]], it["label"], it["description"]) for it in spans]
 
 
+@pytest.mark.timeout(900)  # three more processes import PyTorch, which crawls on a busy machine
 def test_train_evaluate_annotate_plot_and_serve(serve, monkeypatch):
     for version, model in enumerate(["ncr", "sae", "mssa"]):
         flags = ["--model", model, "--scales", "0,2", "--epochs", 1]
