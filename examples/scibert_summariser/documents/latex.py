@@ -2,99 +2,99 @@
 
 import re
 
-from pylatexenc import latex2text, latexwalker, macrospec
+from great_ai.utilities import clean
 
 from ..files import InputError
 from ..papers import Block
 
-# Both patterns give way at the end of the text, so an unclosed one costs a single pass.
+SIGN = re.compile(r"^[ \t]*\\(documentclass|begin\{(document|abstract)\}|(sub)*section\b)", re.M)
+# Each form gives way at the end of the text, so an unclosed one costs a single pass.
 NOT_PROSE = re.compile(
-    r"\\begin\{((?:figure|table|tabularx?|wrapfigure|algorithm|tikzpicture|equation|align|eqnarray"
-    r"|gather|multline|verbatim|lstlisting|minted|comment|keywords?|IEEEkeywords|CCSXML)\*?)\}"
-    r".*?(?:\\end\{\1\}|\Z)|(?<!\\)\\\[.*?(?:\\\]|\Z)",
+    r"\\begin\{((?:\w*(?:figure|table)|tabularx?|algorithm|tikzpicture|equation|displaymath|align"
+    r"|eqnarray|gather|multline|verbatim|lstlisting|minted|comment|\w*keywords?|CCSXML)\*?)\}"
+    r".*?(?:\\end\{\1\}|\Z)|(?<!\\)\\\[.*?(?:\\\]|\Z)|\\iffalse\b.*?(?:\\(?:else|fi)\b|\Z)",
     re.S,
 )
-COMMENT = re.compile(r"(?<!\\)((?:\\\\)*)%.*\n?")
+COMMENT = re.compile(r"(\\(?:url|href)\{[^{}\s]*\}|\\verb\|[^|\n]*\||\\.)|%.*(?:\n(?![ \t]*\n))?")
+FORMULA = re.compile(r"(\\.)|\$\$[^$]*\$\$|\$((?:[^$\\]|\\.){1,500}+)\$", re.S)
 END = re.compile(
     r"\\(?:bibliography\{|printbibliography|appendix\b|end\{document\}"
-    r"|begin\{(?:thebibliography|acks|acknowledge?ments?)\})"
+    r"|begin\{(?:thebibliography|acks?|acknowledge?ments?)\})"
 )
-SHORTHAND = re.compile(r"\\(?:newcommand\*?\{?|def)\\([A-Za-z]+)\}?\{((?:[^{}#]|\{[^{}#]*\})*)\}")
-HEADINGS = ("chapter", "section", "subsection", "subsubsection", "paragraph")
-SILENT = [
-    "cite",
-    "citep",
-    "citet",
-    "citealp",
-    "parencite",
-    "textcite",
-    "autocite",
-    "footnote",
-    "thanks",
-    "label",
-    "author",
-    "affiliation",
-    "address",
-    "email",
-    "institute",
-    "date",
-    "keywords",
-    "vspace",
-    "bibliographystyle",
-    "input",
-    "include",
-]
-SECOND_ONLY = ("href", "mintinline")
+OPTIONS = r"(?:\s?\[[^][]{0,200}\]){0,2}"
+SHORTHAND = re.compile(
+    r"\\(?:(?:re)?newcommand\*?\{?|def)\\([A-Za-z]+)\}?\{((?:[^{}#]|\{[^{}#]*\})*)\}"
+)
+# Dropped with their first argument.
+SILENT = (
+    "footnote|thanks|label|author|affiliation|address|email|institute|date|keywords|vspace"
+    "|input|include|todo|mintinline|shortcite|citeyear(?:par)?|(?:paren|auto)?cite|citep|citealp"
+)
+REFERENCES = "(?:eq|auto|page|[cC])?ref|citet|citeauthor|textcite|newcite"
+HEADINGS = "chapter|(?:sub)*section|paragraph"
 MARK = "\x1e"
+NO_OP = r"\relax{}"
 
 
 def is_latex(text: str) -> bool:
     """Whether a text is a LaTeX document, or a part of one."""
-    return bool(re.search(r"\\(documentclass|begin\{(document|abstract)\}|section\*?\{)", text))
+    return bool(SIGN.search(text))
 
 
-def read_latex(source: str) -> list[Block]:
+def read_latex(source: str, max_characters: int) -> list[Block]:
     """Read one file; those that it inputs are not followed."""
-    source = COMMENT.sub(r"\1", source)
+    source = COMMENT.sub(r"\1", source.replace(MARK, " "))
     preamble, _, body = source.rpartition(r"\begin{document}")
-    body = NOT_PROSE.sub(" ", END.split(body, maxsplit=1)[0])
-    body = body.replace(r"\begin{abstract}", r"\section{Abstract}").replace(r"\end{abstract}", "")
-    title = re.search(r"\\title(?:\[[^]]{0,200}\])?\{(?:[^{}]|\{[^{}]*\})*\}", preamble)
-    try:
-        text = _to_text((title[0] if title else "") + body, dict(SHORTHAND.findall(preamble)))
-    except (RecursionError, IndexError, KeyError, TypeError, AttributeError) as error:
-        # pylatexenc has no error of its own for a macro that lacks an argument.
-        raise InputError("The LaTeX cannot be parsed. Check that it compiles.") from error
+    shorthands = dict(SHORTHAND.findall(preamble))
+    titles = _replace(preamble, "title", MARK + r"\title{{{}}}" + MARK).split(MARK)[1::2]
+    body = "".join(titles) + END.split(body, maxsplit=1)[0]
+    for _ in range(2):  # A shorthand may use another.
+        body = _expand(body, shorthands, max_characters)
+
+    body = NOT_PROSE.sub(" ", body).replace(r"\begin{abstract}", r"\section{Abstract}")
+    body = _replace(body, "abstract", r"\section{{Abstract}} {}")
+    body = _replace(_replace(body, SILENT, ""), REFERENCES, "{{[ref]}}")
+    body = _replace(body, "title", f"{MARK}T{{}}{MARK}")
+    body = _replace(body, HEADINGS, f"{MARK}H{{}}{MARK}")
+    body = re.sub(rf"\\(?:item\b|(?:begin|end)\{{[\w*]+\}}){OPTIONS}", "\n\n", body)
 
     blocks: list[Block] = []
-    for index, piece in enumerate(text.split(MARK)):
+    for index, piece in enumerate(body.split(MARK)):
         if index % 2:
-            blocks.append(("title" if piece[:1] == "T" else "heading", piece[1:].strip(". ")))
+            blocks.append(("title" if piece[:1] == "T" else "heading", _to_text(piece[1:], ". ")))
         else:
-            blocks += [("body", paragraph) for paragraph in re.split(r"\n\s*\n", piece)]
+            blocks += [("body", _to_text(paragraph)) for paragraph in re.split(r"\n\s*\n", piece)]
     return blocks
 
 
-def _to_text(latex: str, shorthands: dict[str, str]) -> str:
-    latex = re.sub(
-        r"\\([A-Za-z]+)",
-        lambda macro: f"{{{shorthands[macro[1]]}}}" if macro[1] in shorthands else macro[0],
-        latex.replace(MARK, " "),
-    )
-    replacements = {
-        **dict.fromkeys(HEADINGS, f"{MARK}H%(4)s{MARK}"),
-        **dict.fromkeys(SILENT, ""),
-        **dict.fromkeys(("ref", "eqref", "autoref", "cref", "Cref"), "[ref]"),
-        "title": f"{MARK}T%(4)s{MARK}",
-    }
-    syntax = latexwalker.get_default_latex_context_db()
-    arguments = [macrospec.MacroSpec(name, "*[[{") for name in replacements]
-    syntax.add_context_category(
-        "paper", arguments + [macrospec.MacroSpec(name, "{{") for name in SECOND_ONLY], prepend=True
-    )
-    rendering = latex2text.get_default_latex_context_db()
-    replacements |= {"maketitle": "", "item": "\n\n"} | dict.fromkeys(SECOND_ONLY, "%(2)s")
-    texts = [latex2text.MacroTextSpec(name, text) for name, text in replacements.items()]
-    rendering.add_context_category("paper", texts, prepend=True)
-    converter = latex2text.LatexNodes2Text(latex_context=rendering)
-    return str(converter.latex_to_text(latex, latex_context=syntax))
+def _expand(latex: str, shorthands: dict[str, str], max_characters: int) -> str:
+    pieces = re.split(r"(\\[A-Za-z]+)", latex)
+    meanings = {f"\\{name}": f"{{{meaning}}}" for name, meaning in shorthands.items()}
+    pieces = [meanings.get(piece, piece) for piece in pieces]
+    if sum(map(len, pieces)) > max_characters:
+        raise InputError(f"The LaTeX's macros make over {max_characters:,} characters. Send a PDF.")
+    return "".join(pieces)
+
+
+def _replace(latex: str, macros: str, template: str) -> str:
+    """Put the template in place of each macro, filled with its argument."""
+    opened, closing = [], {}
+    for brace in re.finditer(r"\\.|[{}]", latex):
+        if brace[0] == "{":
+            opened.append(brace.end())
+        elif brace[0] == "}" and opened:
+            closing[opened.pop()] = brace.start()
+
+    pieces, done = [], 0
+    for macro in re.finditer(rf"\\(?:{macros})\*?{OPTIONS}\s?\{{", latex):
+        if macro.start() >= done and (end := closing.get(macro.end())):
+            pieces += [latex[done : macro.start()], template.format(latex[macro.end() : end])]
+            done = end + 1
+    return "".join(pieces) + latex[done:]
+
+
+def _to_text(latex: str, ends: str = " ") -> str:
+    # `clean` has to guess whether it is given LaTeX, and whether a dollar opens a formula.
+    latex = FORMULA.sub(lambda m: m[1] or (rf"\({m[2]}\)" if m[2] else " "), latex)
+    text = clean(NO_OP + re.sub(r"(?<!\\)~", " ", latex), ignore_xml=True)
+    return text.removeprefix(NO_OP).replace("`", "\u2018").strip(ends)

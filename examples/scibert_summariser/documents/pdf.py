@@ -1,9 +1,11 @@
 """Tells a PDF's title, headings and prose from its captions, tables, footnotes and page heads."""
 
 import re
+import statistics
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
+from math import inf
 
 from ..files import InputError
 from ..papers import Block
@@ -11,6 +13,7 @@ from . import plain
 from .pdf_lines import Line, read_lines
 
 MIN_LETTERS_A_PAGE = 100
+REFERENCES = re.compile(rf"(?:{plain.NUMBERING})?(?=[A-Z])(?i:{plain.REFERENCES}):?")
 CAPTION = re.compile(r"(fig\.?|figure|table) ?[\dIVX]+ ?([:.|]|$)", re.I)
 PROSE = re.compile(r"\b(an?|and|are|as|by|for|in|is|of|on|that|the|to|we|with)\b|^[a-z].* .*\.$")
 BARE_NUMBER = re.compile(r"[-+\d.%()\u00b1\u2013]*[\d)%\u2013-]")
@@ -19,14 +22,13 @@ BARE_NUMBER = re.compile(r"[-+\d.%()\u00b1\u2013]*[\d)%\u2013-]")
 def read_pdf(document: bytes, max_characters: int) -> list[Block]:
     """Read a PDF that has a text layer."""
     lines = read_lines(document, max_characters)
-    sizes: Counter[float] = Counter()
-    for line in lines:
-        sizes[line.size] += sum(map(str.isalpha, line.text))
-    if sizes.total() < MIN_LETTERS_A_PAGE * max(1, len({line.page for line in lines})):
+    pages = len({line.page for line in lines})
+    lines = _without_page_furniture(lines)  # A library stamps each page of a scan.
+    if sum(_letters(line) for line in lines) < MIN_LETTERS_A_PAGE * max(1, pages):
         raise InputError("The PDF has next to no text, so it is probably a scan. Run OCR on it.")
-    body_size = sizes.most_common(1)[0][0]
 
-    lines = list(_without_captions(_without_page_furniture(lines)))
+    body_size = _body_size(lines)
+    lines = list(_without_captions(lines))
     blocks: list[Block] = []
     for kind, run in groupby(_classify(lines, body_size), key=lambda block: block[0]):
         texts = [text for _, text in run]
@@ -37,6 +39,19 @@ def read_pdf(document: bytes, max_characters: int) -> list[Block]:
         else:
             blocks.append((kind, " ".join(texts)))
     return blocks
+
+
+def _letters(line: Line) -> int:
+    return sum(map(str.isalpha, line.text))
+
+
+def _body_size(lines: list[Line]) -> float:
+    """The commonest type size before the references, whose small print may outweigh the paper."""
+    ends = [index for index, line in enumerate(lines) if index and REFERENCES.fullmatch(line.text)]
+    sizes: Counter[float] = Counter()
+    for line in lines[: max(ends, default=None)]:
+        sizes[line.size] += _letters(line)
+    return sizes.most_common(1)[0][0]
 
 
 def _classify(lines: list[Line], body_size: float) -> Iterator[Block]:
@@ -53,9 +68,11 @@ def _classify(lines: list[Line], body_size: float) -> Iterator[Block]:
             in_abstract = True
             yield from (("heading", "Abstract"), ("body", line.text[abstract.end() :]))
         elif _is_heading(line, body_size):
-            in_abstract = "abstract" in line.text.lower()
+            # Only prose of the usual size ends an abstract: it may have headings of its own.
+            in_abstract |= "abstract" in line.text.lower()
             yield "heading", line.text
         elif in_abstract or not is_small:
+            in_abstract &= is_small
             yield "body", line.text
 
 
@@ -67,7 +84,8 @@ def _is_heading(line: Line, body_size: float) -> bool:
         return stands_out or is_capitals or (line.size >= body_size and line.text[-1] != ".")
     if line.size < body_size * 0.95 or not re.search(r"[A-Za-z]{3}", line.text):
         return False
-    return stands_out and plain.is_short(line.text) and "=" not in line.text
+    is_words = "=" not in line.text and not _is_table_row(line.text)
+    return stands_out and plain.is_short(line.text) and is_words
 
 
 def _without_tables(texts: list[str]) -> Iterator[str]:
@@ -94,11 +112,14 @@ def _without_page_furniture(lines: list[Line]) -> list[Line]:
 
 
 def _without_captions(lines: list[Line]) -> Iterator[Line]:
+    """Drop each paragraph that starts like a caption, however wide the lines are spaced."""
+    drops = [above.baseline - below.baseline for above, below in pairwise(lines)]
+    spacing = statistics.median([drop for drop in drops if drop > 0] or [0])
+    width = statistics.median(len(line.text) for line in lines)
     in_caption = False
-    for previous, line in zip([None, *lines], lines, strict=False):
-        follows_on = (
-            previous and -0.5 < (previous.baseline - line.baseline) / (line.size or 1) < 1.5
-        )
-        in_caption = in_caption if follows_on else bool(CAPTION.match(line.text))
+    for previous, drop, line in zip([lines[0], *lines], [inf, *drops], lines, strict=False):
+        has_ended = previous.text.endswith(".") and len(previous.text) < width * 0.8
+        if has_ended or not -line.size / 2 < drop < max(line.size * 1.5, spacing * 1.1):
+            in_caption = bool(CAPTION.match(line.text))
         if not in_caption:
             yield line

@@ -15,7 +15,7 @@ from .hyphens import LINE_END_HYPHEN
 
 MAX_PAGES = 300
 LINE = re.compile(rf"[^\r\n{LINE_END_HYPHEN}]+{LINE_END_HYPHEN}?")
-BOLD_FONT = re.compile(rb"bold|medi|demi|black|cmbx|\.B$", re.I)
+BOLD_FONT = re.compile(rb"bold|medi|demi|black|cmbx|sfbx|\.B$|(?-i:[a-z]TB$)", re.I)
 _pdfium = threading.Lock()  # PDFium is not thread-safe.
 
 

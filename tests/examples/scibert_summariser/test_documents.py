@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from examples.scibert_summariser.documents.reading import MAX_CHARACTERS, read_document
+from examples.scibert_summariser.documents.reading import MAX_CHARACTERS, MAX_LINES, read_document
 from examples.scibert_summariser.files import InputError
 from tests.examples.scibert_summariser import invented
 from tests.examples.scibert_summariser.invented import STYLES, pdf
@@ -44,6 +44,32 @@ The kettle \begin{equation} x = 1 \end{equation} travelled \href{http://example.
 \begin{thebibliography}{9} \bibitem{smith} Smith, A. We propose nothing. \end{thebibliography}
 \end{document}
 """
+MARKDOWN = """---
+title: "A Better Kettle"
+author: Ada
+---
+
+## Abstract
+
+We built a **kettle** for the [café](http://example.org).[^1] It `boils` 5% faster.
+
+![A kettle on a train.](kettle.png)
+
+## 2.1 Long-range trials
+
+```python
+# Results
+boil()
+```
+
+| Kettle | Minutes |
+|---|---|
+| Ours | Two, or so. |
+
+- The kettle travelled far.
+
+[^1]: At sea level.
+"""
 TITLE, HEADING, BODY = STYLES.values()
 SMALL, GAP = (8, "Times-Roman"), (None, 20, "Times-Roman")
 RUNNING_HEAD = ("Journal of Kitchen Physics, volume 3", *BODY)
@@ -69,6 +95,11 @@ def test_text_copied_from_a_pdf_keeps_the_hyphens_of_compounds():
         TEXT.replace("Abstract\n\n", "Ada Smith, Leeds\n\nAbstract: ").encode(),
         ("# " + TEXT.replace("2.1", "##").replace("References", "**References**")).encode(),
         "\n\n".join(textwrap.fill(part, 25) for part in TEXT.split("\n\n")).encode(),
+        TEXT.replace("References", "LITERATURE CITED").encode(),
+        TEXT.replace("References", "Acknowledgements and funding").encode(),
+        TEXT.replace("2.1", "Keywords: kettles; tea.\n\n2.1").encode(),
+        TEXT.replace("It boils", "It\x9b\x1bboils").encode(),
+        MARKDOWN.encode(),
         LATEX.encode(),
     ],
 )
@@ -84,6 +115,75 @@ def test_text_that_lost_its_line_breaks_still_has_sections_and_no_references():
         ("", "We built one."),
         ("Results", "It boils."),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        ("We saw\n12 Welsh Kettles in\nWales.", ["We saw 12 Welsh Kettles in Wales."]),
+        ("We saw\nit.\n12 Welsh kettles were\nold.", ["We saw it.", "12 Welsh kettles were old."]),
+        ("We add:\n- A lid\n1. We boil", ["We add:", "A lid", "We boil"]),
+        ("It is 3- fold, 3- vs 5-fold.", ["It is 3-fold, 3- vs 5-fold."]),
+        ("Acknowledgements\n\nTa.\n\nIntroduction\n\nWe boil.", ["Ta.", "We boil."]),
+        ("We cut 5% by `\\section{A}`.\n\n# Tea", ["We cut 5% by \\section{A}."]),
+        ("# " + "Long " * 70, ["Long " * 69 + "Long"]),
+    ],
+)
+def test_prose_is_not_mistaken_for_structure(text, sentences):
+    lines = outline(f"A Kettle\n\n{text}".encode())
+
+    assert [text for kind, _, text in lines if kind == "body"] == sentences
+
+
+@pytest.mark.parametrize(
+    ("latex", "sentences"),
+    [
+        (r"We use \texttt{tea}, \mintinline{c}{pots} and \both.", ["We use tea, pots and A or A."]),
+        (r"See \url{http://a.org/b%20c} now.", ["See http://a.org/b%20c now."]),
+        (r"\citet[p.~2]{smith} boils $ x $.", ["[ref] boils x."]),
+        (r"\iffalse We drafted. \fi We $$ x $$ boil.", ["We boil."]),
+        (r"\begin{longtable}{l} A row. \end{longtable} We boil.", ["We boil."]),
+        (r"\begin{itemize}[nosep] \item A lid \item[b)] Tea \end{itemize}", ["A lid", "Tea"]),
+        ("A lid % or two\n\nTea", ["A lid", "Tea"]),
+        (r"\abstract{We boil.}", ["We boil."]),
+        ("We boil.\n\n" + r"\cite[" * 40, ["We boil.", r"\cite[" * 40]),
+    ],
+)
+def test_latex_idioms(latex, sentences):
+    preamble = r"\documentclass{a}\def\one{A}\renewcommand{\both}{\one{} or \one}\begin{document}"
+
+    lines = outline((preamble + latex).encode())
+
+    assert [text for kind, _, text in lines if kind == "body"] == sentences
+
+
+PROSE = [("We boiled the water in a kettle for an hour.", *BODY), ("It got hot.", *BODY)] * 2
+
+
+@pytest.mark.parametrize(
+    "abstract",
+    [
+        [("A B S T R A C T", *SMALL), ("It boils.", *SMALL)],
+        [("Abstract", *HEADING), ("Results", 8, "Times-Bold"), ("It boils.", *SMALL)],
+    ],
+)
+def test_small_print_is_kept_in_an_abstract_and_is_not_the_norm_for_long_references(abstract):
+    references = [("References", *HEADING)] + [("Smith, A. We propose nothing.", *SMALL)] * 30
+    note = ("A footnote.", *SMALL)
+
+    lines = outline(pdf([*abstract, ("Introduction", *HEADING), *PROSE, note, *references]))
+
+    expected = ["It boils.", *(text for text, *_ in PROSE)]
+    assert [text for kind, _, text in lines if kind == "body"] == expected
+
+
+def test_a_double_spaced_pdf_loses_its_captions_and_no_prose():
+    prose = ["The minutes that the water took to boil are listed in", "Table 2.", "Ours won."]
+    caption = ["Figure 1. A kettle that is on a train to the far north of", "the country."]
+    last = "It came back with a dent in its lid, and with no spout at all."
+    page = [(line, *BODY) for text in [*prose, *caption, last] for line in (text, None)]
+
+    assert [text for *_, text in outline(pdf(page))] == [" ".join(prose[:2]), prose[2], last]
 
 
 def test_a_pdf_is_read_without_captions_tables_footnotes_and_page_heads():
@@ -105,6 +205,7 @@ def test_a_pdf_is_read_without_captions_tables_footnotes_and_page_heads():
     second = [
         RUNNING_HEAD,
         ("Kettle 12.5 13.1 14.0", *BODY),
+        ("Ours 1.5 1.1 1.0", *HEADING),
         GAP,
         ("Table 1: Minutes to boil, for each", *BODY),
         ("of the kettles.", *BODY),
@@ -133,7 +234,11 @@ def test_a_pdf_is_read_without_captions_tables_footnotes_and_page_heads():
         (b"", "no sentences"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not text"),
         (b"a" * (MAX_CHARACTERS + 1), "over 1,000,000 characters"),
-        (rb"\section{Deep} " + b"{" * 5000, "cannot be parsed"),
+        (pdf(*[[("Downloaded from a library. " * 9, *SMALL)]] * 3), "probably a scan"),
+        (b"PK\x03\x04\x14\0", "Export it as PDF"),
+        (b"<!DOCTYPE html><p>Please sign in.", "Export it as PDF"),
+        (b"Tea.\n\n" * (MAX_LINES + 1), "over 20,000 sentences"),
+        (b"\\def\\a{%s}\n\\begin{document}" % (b"a" * 2000) + b"\\a" * 2000, "macros make over"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -144,7 +249,9 @@ def test_an_unusable_document_names_the_cause(document, cause):
 
 @settings(max_examples=60)
 @given(
-    st.sampled_from([TEXT.encode(), LATEX.encode(), invented.paper_as_pdf(0, pageCompression=0)]),
+    st.sampled_from(
+        [*map(str.encode, (TEXT, LATEX, MARKDOWN)), invented.paper_as_pdf(0, pageCompression=0)]
+    ),
     st.floats(0, 1),
     st.integers(0, 200),
     st.binary(max_size=8),

@@ -1,0 +1,37 @@
+"""Takes Markdown's markup, code, tables and pictures out of a text."""
+
+import re
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+
+SIGN = re.compile(r"^#{1,6} +[^a-z\s]", re.M)
+FRONT_MATTER = re.compile(r"\s*+---\n(\w+:.*?)\n(?:---|\.\.\.)\n", re.S)
+TITLE = re.compile(r"""^title:[ "']*+(.*[^\s"'])""", re.M)
+FOOTNOTE = re.compile(r"^\[\^\w+\]:.*|\[\^\w+\]", re.M)
+OPENINGS = {"heading_open": "# ", "list_item_open": "\u2022 "}
+
+
+def is_markdown(text: str) -> bool:
+    """Whether a text has a heading that is marked with `#`."""
+    return bool(SIGN.search(text))
+
+
+def to_plain(text: str) -> str:
+    """The title, headings and paragraphs, with an empty line after each."""
+    blocks, opening = [], ""
+    if front_matter := FRONT_MATTER.match(text):
+        blocks, text = TITLE.findall(front_matter[1]), text[front_matter.end() :]
+    # In a paper, an indented paragraph is seldom code.
+    tokens = MarkdownIt().enable("table").disable("code").parse(FOOTNOTE.sub("", text))
+    for previous, token in pairwise(tokens):
+        opening = OPENINGS.get(previous.type, opening)
+        if token.type == "inline" and previous.tag not in ("th", "td"):
+            words = (
+                "\n" if child.type.endswith("break") else child.content
+                for child in token.children or []
+                if child.type not in ("image", "html_inline")
+            )
+            blocks.append(opening + "".join(words))
+            opening = ""
+    return "\n\n".join(blocks)
