@@ -13,6 +13,8 @@ from ..documents.reading import SUFFIXES, read_file
 from ..files import InputError, read_records
 from ..papers import Format, Paper, Sentence
 
+logger = logging.getLogger(__name__)
+
 
 class Candidate(Sentence):
     """A sentence with each annotator's label. Annotators are shown the `pooled` ones."""
@@ -89,8 +91,10 @@ def read_corpus(path: Path) -> list[CorpusPaper]:
     papers = read_records(path, CorpusPaper)
     if not papers:
         raise InputError(f"{path} holds no papers. Make it with the `pool` command.")
-    for file in sorted(path.with_suffix(".answers").glob("*.jsonl")):
+    for file in sorted(path.with_suffix(".answers").glob("[!.]*.jsonl")):
         answers = Answers(file).read()
+        if strays := len(answers.keys() - {(p.id, s.text) for p in papers for s in p.sentences}):
+            logger.warning("Left out %d answers of %s: %s lacks their sentence", strays, file, path)
         for paper in papers:
             for sentence in paper.sentences:
                 if (paper.id, sentence.text) in answers:
@@ -119,7 +123,7 @@ def _read_folder(folder: Path) -> list[Paper]:
                 paper_id = file.relative_to(folder).as_posix()
                 papers.append(read_file(file).model_copy(update={"id": paper_id}))
             except InputError as error:
-                logging.getLogger(__name__).warning("Left out %s", error)
+                logger.warning("Left out %s", error)
     if not papers:
         raise InputError(f"{folder} holds no readable {', '.join(SUFFIXES)} files.")
     return papers

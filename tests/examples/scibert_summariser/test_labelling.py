@@ -80,16 +80,18 @@ def test_labels_merge_by_or(tmp_path):
     assert [s.label for s in paper.merged().sentences] == [True, True, False, False, None]
 
 
-def test_the_first_formats_open_and_newer_ones_are_refused(tmp_path):
+def test_the_first_formats_open_and_newer_ones_are_refused(tmp_path, caplog):
     corpus = tmp_path / "pool.jsonl"
     corpus.write_text(CORPUS)
     (tmp_path / "pool.answers").mkdir()
     (tmp_path / "pool.answers" / "ada.jsonl").write_text(ANSWER)
+    (tmp_path / "pool.answers" / "._ada.jsonl").write_bytes(b"\0 macOS copies these along")
     Answers.of("Ada", corpus).add(Answer(paper="another", text="It boils.", label=False))
 
     (paper,) = read_corpus(corpus)
 
     assert [(s.kind, s.labels) for s in paper.sentences] == [("title", {}), ("body", {"ada": True})]
+    assert "Left out 1 answers" in caplog.text
     with pytest.raises(InputError, match="exists"):
         write_corpus(corpus, [paper])
     with pytest.raises(InputError, match="Two papers are called 'p'"):
