@@ -4,9 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-import torch
 from safetensors.torch import load_file, save
-from torch import Tensor
 
 from .files import InputError
 from .network import Network
@@ -19,13 +17,10 @@ FORMAT = 1
 _MANIFEST = "recogniser.json"
 _WEIGHTS = "weights.safetensors"
 _WORDS = "word_vectors"
-_STEP = ".step"
-_WEIGHT_STEPS = 127
-_WORD_STEPS = 31  # the largest table by far, and fewer levels compress better
 
 
 def write_recogniser(recogniser: Recogniser, folder: Path) -> None:
-    """Fill an existing folder."""
+    """Fill an existing folder. Weights are kept at half precision."""
     manifest = {
         "format": FORMAT,
         "thresholds": asdict(recogniser.thresholds),
@@ -36,7 +31,8 @@ def write_recogniser(recogniser: Recogniser, folder: Path) -> None:
     (folder / _MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
     tensors = recogniser.network.state_dict()
     tensors[_WORDS] = recogniser.word_vectors(list(recogniser.word_vectors.cache))
-    (folder / _WEIGHTS).write_bytes(save(_pack(tensors)))
+    halved = {name: tensor.half().contiguous() for name, tensor in tensors.items()}
+    (folder / _WEIGHTS).write_bytes(save(halved))
 
 
 def read_recogniser(folder: Path) -> Recogniser:
@@ -56,29 +52,9 @@ def read_recogniser(folder: Path) -> Recogniser:
     concepts = [Concept(**concept) for concept in manifest["ontology"]["concepts"]]
     ontology = Ontology(**manifest["ontology"] | {"concepts": concepts})
 
-    tensors = _unpack(load_file(folder / _WEIGHTS))
+    tensors = load_file(folder / _WEIGHTS)
     word_vectors = WordVectors(settings.word_model)
-    word_vectors.cache.update(zip(manifest["words"], tensors.pop(_WORDS).half(), strict=True))
+    word_vectors.cache.update(zip(manifest["words"], tensors.pop(_WORDS), strict=True))
     network = Network(ontology, word_vectors.size, settings)
     network.load_state_dict(tensors)
     return Recogniser(ontology, network, word_vectors, Thresholds(**manifest["thresholds"]))
-
-
-def _pack(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Each matrix as bytes that count steps, beside the size of each row's step."""
-    packed = {}
-    for name, tensor in tensors.items():
-        if tensor.dim() == 2:
-            steps = _WORD_STEPS if name == _WORDS else _WEIGHT_STEPS
-            step = tensor.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / steps
-            packed[name + _STEP], tensor = step, (tensor / step).round().to(torch.int8)
-        packed[name] = tensor.contiguous()
-    return packed
-
-
-def _unpack(packed: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {
-        name: tensor * packed.get(name + _STEP, 1)
-        for name, tensor in packed.items()
-        if not name.endswith(_STEP)
-    }
