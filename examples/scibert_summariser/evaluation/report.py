@@ -47,4 +47,6 @@ def report(classifier: Classifier, split: str, grades: Path | None, plots: Path)
             correlation = correlate(method, graded)
             yield f"- {name}: {correlation}"
         plot_grades(correlation.shares_by_grade, model, plots / "grades.png")
+        if learnt := sum(paper in data.train for paper, _ in graded):
+            yield f"The model was trained on {learnt} of these papers, which may flatter it."
         yield f"\nHistograms by grade: {plots / 'grades.png'}"

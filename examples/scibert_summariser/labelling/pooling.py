@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..files import InputError, read_rows
@@ -15,6 +15,8 @@ DEFAULT_FUNCTIONS = (
     "Interesting or surprising results",
     "Comparison of the results and past work",
 )
+HEADERS = re.compile("(communicative )?functions? "), re.compile("(formulaic )?expressions? ")
+MAX_ROWS_TO_HEADER = 10
 SLOT = r"(?:\w+ ){1,10}"
 
 
@@ -22,13 +24,30 @@ def read_expressions(source: Path) -> dict[str, set[str]]:
     """Read each communicative function's expressions from Iwatsuki's folder, or from one table."""
     expressions = defaultdict(set)
     for file in sorted(source.glob("*.tsv")) if source.is_dir() else [source]:
-        for _, cells in read_rows(file):
-            function, expression, *_ = [cell for cell in cells if cell] + [""]
-            if _words(expression):
+        for function, expression in _pairs([cells for _, cells in read_rows(file)]):
+            if _words(function) and _words(expression):
                 expressions[_words(function)].add(expression)
     if not expressions:
         raise InputError(f"{source} has no rows of a function and an expression. Give TSV files.")
     return dict(expressions)
+
+
+def _pairs(rows: list[list[str]]) -> Iterator[tuple[str, str]]:
+    """The columns that a header names or, as Iwatsuki's files have none, the first two."""
+    for index, cells in enumerate(rows[:MAX_ROWS_TO_HEADER]):
+        function, expression = (
+            [at for at, cell in enumerate(cells) if header.fullmatch(_words(cell))]
+            for header in HEADERS
+        )
+        if function and expression:
+            columns, rows = [function[0], expression[0]], rows[index + 1 :]
+            break
+    else:
+        table = [cells for cells in rows if sum(map(bool, cells)) > 1]
+        columns = sorted({at for cells in table for at, cell in enumerate(cells) if cell})[:2]
+    for cells in rows:
+        if columns and len(cells) > max(columns):
+            yield cells[columns[0]], cells[columns[1]]
 
 
 def compile_expressions(

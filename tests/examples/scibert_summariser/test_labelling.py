@@ -127,6 +127,20 @@ def test_papers_are_split_four_to_one_whatever_their_order(count):
     assert splits == split_by_paper(papers[::-1])
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Aim\twe aim\tWe aim high.\nAim\t\tA row without its expression.\n",
+        "My list\n,Aim,we aim\n",
+        "My list\n\nId;Formulaic expression;FUNCTION\n1;we aim;Aim\n",
+    ],
+)
+def test_expressions_come_from_their_own_column(tmp_path, table):
+    (tmp_path / "table").write_text(table)
+
+    assert pooling.read_expressions(tmp_path / "table") == {"aim ": {"we aim"}}
+
+
 def test_ncg_keeps_its_splits_but_for_repeated_trial_papers(tmp_path):
     titles = {
         "training-data": ["Deep Kettles"],

@@ -6,7 +6,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from examples.scibert_summariser.files import InputError
-from examples.scibert_summariser.model import publishing
+from examples.scibert_summariser.model import publishing, training
 from examples.scibert_summariser.model.bag_of_words import BagOfWords
 from examples.scibert_summariser.model.classifier import Classifier, Network
 from examples.scibert_summariser.model.encoder import Encoder
@@ -35,12 +35,16 @@ def unquantised(base_model, tmp_path_factory):
     """A model folder made when quantising could cost nothing, and not even that."""
     folder = tmp_path_factory.mktemp("model")
     fine_tune(str(base_model), DATA, folder / "checkpoint", max_epochs=1, seed=0)
+    publish_in_place(folder, allowed_cost=-1)
+    return folder
+
+
+def publish_in_place(folder, allowed_cost):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(publishing, "MAX_QUANTISING_COST", -1)
+        patch.setattr(publishing, "MAX_QUANTISING_COST", allowed_cost)
         patch.setattr(publishing, "save_snapshot", lambda data: 0)
         patch.setattr(publishing, "save_model", lambda folder, key: key)
         publishing.publish(folder / "checkpoint", "tiny", DATA)
-    return folder
 
 
 def parts_of(lines):
@@ -106,6 +110,31 @@ def test_the_seed_decides_the_weights(base_model, tmp_path):
         weights.append((tmp_path / "model.safetensors").read_bytes())
 
     assert weights[0] == weights[1] != weights[2]
+
+
+def test_the_best_epoch_is_kept_and_not_the_last(base_model, tmp_path, monkeypatch):
+    f1s, scores_by_epoch = iter([0.5, 0.9, 0.7]), []
+
+    def judge(labels, scores):
+        scores_by_epoch.append(scores)
+        return 0, next(f1s)
+
+    monkeypatch.setattr(training, "best_threshold", judge)
+    fine_tune(str(base_model), DATA, tmp_path, max_epochs=3, seed=0)
+
+    kept = Encoder(str(tmp_path)).eval()
+    scores = score_by_length(encode(kept.tokenizer, DATA.validation[0]), kept.score)
+    assert [np.allclose(scores, each) for each in scores_by_epoch] == [False, True, False]
+
+
+def test_harmless_quantising_shrinks_the_served_network(unquantised, tmp_path):
+    shutil.copytree(unquantised / "checkpoint", tmp_path / "checkpoint")
+
+    publish_in_place(tmp_path, allowed_cost=1)
+
+    assert Classifier(tmp_path).card.is_quantised
+    small, exact = ((folder / "encoder.onnx").stat().st_size for folder in (tmp_path, unquantised))
+    assert small < exact * 0.7
 
 
 def test_labels_of_one_kind_are_refused(base_model, tmp_path):

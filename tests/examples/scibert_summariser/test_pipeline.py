@@ -66,6 +66,7 @@ def test_evaluation_uses_the_data_of_training_though_the_labels_have_changed(pro
     for row in ("tiny-scibert.*alone", "words alone", "as served"):
         assert re.search(rf"{row} +\| +1\.000 \| +1\.000 \| +0\.429 \|", report)
     assert all(name in report for name in ("Key phrases", "First seven", "SVM", "Spearman"))
+    assert re.search("trained on [12] of these papers", report)
     for plot in ("confusion.png", "grades.png"):
         assert (tmp_path / "plots" / plot).read_bytes().startswith(b"\x89PNG")
 
