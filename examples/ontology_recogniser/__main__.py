@@ -2,14 +2,13 @@
 
 import json
 import sys
-import tempfile
 from dataclasses import asdict, astuple, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from great_ai import GreatAIError, save_model, set_seed, use_model
+from great_ai import GreatAIError, set_seed
 
 from .corpus import CALIBRATION_SIZE, read_corpus, split
 from .evaluation import Result, evaluate_methods
@@ -17,7 +16,6 @@ from .files import InputError, read_text
 from .ontology import Source
 from .recogniser import Method, Recogniser
 from .settings import (
-    MODEL_KEY,
     Architecture,
     NetworkSettings,
     Schedule,
@@ -25,8 +23,8 @@ from .settings import (
     paper_schedule,
     parse_scales,
 )
-from .storage import read_recogniser, write_recogniser
 from .training import train_recogniser
+from .versions import latest_recogniser, require_recogniser, save_recogniser
 
 cli = typer.Typer(
     help="Find ontology concepts in text.",
@@ -83,8 +81,7 @@ def evaluate(
 ) -> None:
     """Calibrate the thresholds on part of a corpus, save them, and score the rest."""
     calibration, test = split(read_corpus(corpus), calibration_size)
-    _require_model()
-    recogniser = _latest()
+    recogniser = latest_recogniser()
     own_words = dict(recogniser.word_vectors.cache)
     results = evaluate_methods(recogniser, calibration, test, root)
     chosen = {each.nested: each.threshold for each in results if each.method is Method.COMBINED}
@@ -93,6 +90,9 @@ def evaluate(
         recogniser.thresholds = thresholds
         recogniser.word_vectors.cache = own_words  # the corpus may hold patients' names
         _save(recogniser)
+    ids = {label.concept_id for document in calibration + test for label in document.labels}
+    if unknown := sorted(ids - recogniser.ontology.index_of.keys()):
+        _note(f"Left out {len(unknown)} labelled ids that the model lacks, such as {unknown[0]}.")
     _note(f"Calibrated on {len(calibration)} documents and scored {len(test)}.")
     print(json.dumps([asdict(each) for each in results], indent=2) if as_json else _table(results))
 
@@ -110,7 +110,7 @@ def annotate(
     from .app import recognise
 
     calls = [(read_text(path), nested) for path in files]
-    _require_model()
+    require_recogniser()
     traces = recognise.process_batch(calls, unpack_arguments=True, concurrency=concurrency)
     for path, trace in zip(files, traces, strict=True):
         text, spans = trace.output.text, trace.output.spans
@@ -129,8 +129,7 @@ def plot(output: Annotated[Path, typer.Argument(help="A .png, .svg or .pdf file.
     """Draw the concept embeddings, with a panel for each ontology."""
     from .plot import plot_embeddings
 
-    _require_model()
-    recogniser = _latest()
+    recogniser = latest_recogniser()
     plot_embeddings(recogniser.ontology, recogniser.embeddings, output)
 
 
@@ -143,35 +142,13 @@ def speed(
     from .speed import timings
 
     texts = [document.text for document in read_corpus(corpus)]
-    _require_model()
+    require_recogniser()
     for line in timings(texts, longest):
         print(line, flush=True)
 
 
-def _require_model() -> None:
-    try:
-        _latest_folder()
-    except FileNotFoundError as error:
-        raise InputError(
-            "No recogniser is stored here. Run `python -m examples.ontology_recogniser train`"
-            " first, in this folder or with the same GREAT_AI_HOME."
-        ) from error
-
-
-@use_model(MODEL_KEY, loader=Path)
-def _latest_folder(model: Path) -> Path:
-    return model
-
-
-@use_model(MODEL_KEY, loader=read_recogniser)
-def _latest(model: Recogniser) -> Recogniser:
-    return model
-
-
 def _save(recogniser: Recogniser) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        write_recogniser(recogniser, Path(folder))
-        version = save_model(folder, MODEL_KEY)
+    version = save_recogniser(recogniser)
     nested, flat = astuple(recogniser.thresholds)
     _note(f"Saved {version} with thresholds {nested} (nested) and {flat} (flat).")
 

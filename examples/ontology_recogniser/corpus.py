@@ -4,6 +4,7 @@ import random
 import re
 import string
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -70,7 +71,7 @@ def _read_file(path: Path) -> list[Document]:
     content = read_text(path)
     separator = first[1] if (first := _FIRST_LABEL.search(content)) else "\t"
     lines = enumerate(re.split(r"\r\n|\r|\n", content), start=1)
-    filled = ((number, line) for number, line in lines if _only_cell(line, separator))
+    filled = _below_title([it for it in lines if _only_cell(it[1], separator)], separator)
     documents: list[Document] = []
     for number, line in filled:
         place, cell = f"{path}, line {number}", _only_cell(line, separator).strip()
@@ -85,11 +86,22 @@ def _read_file(path: Path) -> list[Document]:
             if not text:
                 raise InputError(f"{place}: no text follows the id {cell!r}. {_LAYOUT}")
             documents.append(Document(cell, _only_cell(text, separator)))
-        elif documents:  # what comes before the first id is a title or a header
+        else:
             raise InputError(f"{place}: {line[:60]!r} is neither an id nor a label. {_LAYOUT}")
     if not documents:
         raise InputError(f"{path} holds no document. {_LAYOUT}")
     return documents
+
+
+def _below_title(lines: list[tuple[int, str]], separator: str) -> Iterator[tuple[int, str]]:
+    """The lines from the first id on. A lone word is an id if it has a digit, or has labels."""
+    for at, (_, line) in enumerate(lines):
+        cell = _only_cell(line, separator).strip()
+        has_labels = any(_label_row(below, separator) for _, below in lines[at + 2 : at + 3])
+        is_id = _ID.fullmatch(cell) and (has_labels or any(map(str.isdigit, cell)))
+        if is_id or _label_row(line, separator):
+            return iter(lines[at:])
+    return iter([])
 
 
 def _only_cell(line: str, separator: str) -> str:

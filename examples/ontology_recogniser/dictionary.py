@@ -46,6 +46,7 @@ class Dictionary:
                 self.names.append((words, concept))
                 self._add_punctuated(name, concept)
 
+        self._preferred = {(words_of(it.names[0]), at) for at, it in enumerate(self._concepts)}
         self._written = self._index(self.names, _run_together)
         self._reordered = self._index(self.names, lambda words: _bag(words, singular))
         self._derived = self._index(self.names, _stems)
@@ -125,15 +126,19 @@ class Dictionary:
         self, names: Iterable[tuple[Phrase, int]], key_of: Callable[[Phrase], Key]
     ) -> dict[Key, list[int]]:
         index: dict[Key, list[int]] = {}
+        preferred: set[Key] = set()
         for words, concept in names:
             if key := key_of(words):
-                self._add(index.setdefault(key, []), concept)
+                if is_preferred := (words, concept) in self._preferred:
+                    preferred.add(key)
+                may_lead = is_preferred or key not in preferred
+                self._add(index.setdefault(key, []), concept, may_lead=may_lead)
         return index
 
-    def _add(self, found: list[int], concept: int) -> None:
+    def _add(self, found: list[int], concept: int, *, may_lead: bool = True) -> None:
         """An ancestor goes first, as it is true whichever was meant."""
         if concept not in found:
-            is_broader = found and self._is_above(concept, found[0])
+            is_broader = may_lead and found and self._is_above(concept, found[0])
             found.insert(0 if is_broader else len(found), concept)
 
     def _add_punctuated(self, name: str, concept: int) -> None:

@@ -11,13 +11,15 @@ Pair = tuple[str, str]
 
 
 class Directions:
-    """The pairs of words that an ontology's names join with "to"."""
+    """The pairs of words that an ontology's names join with "to", or call a ratio."""
 
     def __init__(self, names: Iterable[tuple[Phrase, int]]) -> None:
         self._pairs_of: dict[int, set[Pair]] = defaultdict(set)
         for words, concept in names:
-            if "to" in words:
-                self._pairs_of[concept].update(pair for pair, has_to in _pairs(words) if has_to)
+            if "to" in words or "ratio" in words:
+                self._pairs_of[concept].update(
+                    pair for pair, is_ordered in _pairs(words) if is_ordered
+                )
         self._all = set().union(*self._pairs_of.values())
 
     def reverses(self, words: Sequence[str], concept: int) -> bool:
@@ -29,13 +31,14 @@ class Directions:
         if not (own := self._pairs_of.get(concept)):
             return False
         return any(
-            pair[::-1] in own and pair not in own and (has_to or pair in self._all)
-            for pair, has_to in _pairs(words)
+            pair[::-1] in own and pair not in own and (is_ordered or pair in self._all)
+            for pair, is_ordered in _pairs(words)
         )
 
 
 def _pairs(words: Sequence[str]) -> Iterator[tuple[Pair, bool]]:
-    """The stems of neighbouring words, fillers aside, and whether "to" stands between them."""
+    """The stems of neighbouring words, fillers aside, and whether their order matters."""
     places = [at for at, word in enumerate(words) if word not in FILLERS]
     for left, right in pairwise(places):
-        yield (stem(words[left]), stem(words[right])), "to" in words[left:right]
+        is_ordered = "to" in words[left:right] or "ratio" in words[right + 1 : right + 2]
+        yield (stem(words[left]), stem(words[right])), is_ordered

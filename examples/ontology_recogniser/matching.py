@@ -2,21 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 
+from .acronyms import acronym_mentions
 from .coordination import readings
 from .dictionary import AS_WRITTEN, Dictionary, spelling
 from .mentions import Mention
 from .swaps import Key
-from .tokens import FUNCTION_WORDS, Token, clauses, pieces
+from .tokens import FUNCTION_WORDS, Token, clauses, openings, pieces
 from .word_forms import is_adjective
 
 _LONGEST_NAME = 16
 _IN_A_LIST = 0.9  # a list may be read in more ways than its author meant
-_ACRONYM = 0.8
-_VAGUE_ACRONYM = 0.25  # it has two letters, or several meanings
 _CODE_GOES_ON = re.compile(r"(?<=\b[A-Z])-\d")
-_BRACKETED = re.compile(r"\((\w+)[);,]")
 
 
 def dictionary_mentions(text: str, dictionaries: Sequence[Dictionary]) -> list[Mention]:
@@ -26,7 +24,7 @@ def dictionary_mentions(text: str, dictionaries: Sequence[Dictionary]) -> list[M
     for dictionary in dictionaries:
         names = [*_within_clauses(text, dictionary), *_across_clauses(tokens, dictionary)]
         named = {name.concept for name in names}
-        mentions += [*names, *_acronyms(text, tokens, dictionary, named)]
+        mentions += [*names, *acronym_mentions(text, tokens, dictionary, named)]
     # "Type A-1" is no "type A".
     return [it for it in mentions if not _CODE_GOES_ON.match(text, it.end)]
 
@@ -39,9 +37,10 @@ def _within_clauses(text: str, dictionary: Dictionary) -> Iterator[Mention]:
             for token, following in pairwise(clause)
             if is_adjective(token.word) and following.word not in FUNCTION_WORDS
         }
+        contiguous = list(_contiguous(clause, dictionary))
         yield from (
             mention
-            for mention in chain(_contiguous(clause, dictionary), _coordinated(clause, dictionary))
+            for mention in [*contiguous, *_coordinated(clause, dictionary, contiguous)]
             if mention.end not in unfinished
             or mention.confidence == AS_WRITTEN
             or text[mention.start : mention.end].isalpha()
@@ -62,32 +61,8 @@ def _across_clauses(tokens: list[Token], dictionary: Dictionary) -> Iterator[Men
                     yield Mention(start, token.end, concept, AS_WRITTEN)
 
 
-def _acronyms(
-    text: str, tokens: list[Token], dictionary: Dictionary, named: set[int]
-) -> Iterator[Mention]:
-    """An acronym means what the text also names in full, failing which it is a guess."""
-    # A text that introduces "(BLS)" without naming the concept means something else by it.
-    introduced = {written.removesuffix("s") for written in _BRACKETED.findall(text)}
-    for token in tokens:
-        if not (meanings := dictionary.meanings(token.written)):
-            continue
-        bare = token.written.removesuffix("s")
-        if confirmed := [concept for concept in meanings if concept in named]:
-            meanings, trust = confirmed, AS_WRITTEN
-        elif bare in introduced:
-            continue
-        else:
-            trust = _ACRONYM if len(bare) > 2 else _VAGUE_ACRONYM
-        if dictionary.covers(meanings):
-            yield Mention(token.start, token.end, meanings[0], trust)
-        else:
-            yield from (Mention(token.start, token.end, it, _VAGUE_ACRONYM) for it in meanings)
-
-
 def _contiguous(clause: list[Token], dictionary: Dictionary) -> Iterator[Mention]:
-    for start, first in enumerate(clause):
-        if first.word in FUNCTION_WORDS:
-            continue
+    for start in openings(clause):
         words: list[str] = []
         has_comma = False
         for last in clause[start : start + _LONGEST_NAME]:
@@ -97,15 +72,21 @@ def _contiguous(clause: list[Token], dictionary: Dictionary) -> Iterator[Mention
             words.append(last.word)
             entry = None if last.word in FUNCTION_WORDS else dictionary.look_up(words)
             if entry and (not has_comma or dictionary.has_comma(entry)):
-                yield Mention(first.start, last.end, entry.concept, entry.trust)
+                yield Mention(clause[start].start, last.end, entry.concept, entry.trust)
             # Two unknown halves may still be one known word, as in "sub-tropical".
             if len(words) > 1 and not dictionary.knows(last.word):
                 break
 
 
-def _coordinated(clause: list[Token], dictionary: Dictionary) -> Iterator[Mention]:
+def _coordinated(
+    clause: list[Token], dictionary: Dictionary, contiguous: list[Mention]
+) -> Iterator[Mention]:
+    # In "black leaf spot and root rot", "root" opens a name of its own, so it is no item.
+    longest_from = {mention.start: mention.end for mention in contiguous}
     for item, phrase in readings(clause):
+        own = (item[0].start, item[-1].end)
+        if longest_from.get(own[0], 0) > own[1]:
+            continue
         if entry := dictionary.look_up([token.word for token in phrase]):
-            own = (item[0].start, item[-1].end)
             trust = entry.trust * _IN_A_LIST
             yield Mention(phrase[0].start, phrase[-1].end, entry.concept, trust, own)

@@ -55,15 +55,18 @@ def resolve(
 ) -> list[Mention]:
     """The mentions at or above the threshold, in reading order.
 
-    Fragments go, and a concept is reported once for a stretch of text, at its likeliest extent.
-    Unless `nested`, the longer of two overlapping mentions then wins, as in the paper.
+    Fragments go. If `nested`, a concept is reported once for a stretch of text, at its likeliest
+    extent. If not, the longer of two overlapping mentions wins, as in the paper.
     """
     confident = _drop_fragments((it for it in candidates if it.confidence >= threshold), ontology)
-    confident.sort(key=lambda it: (-round(it.confidence, 1), it.own is not None, it.end - it.start))
-    kept = _first_claims(confident, by_concept=True)
-    if not nested:
-        kept.sort(key=lambda it: (it.own is not None, it.start - it.end, -it.confidence))
-        narrowed = [it._replace(start=it.own[0], end=it.own[1]) if it.own else it for it in kept]
+    if nested:
+        confident.sort(key=lambda it: (-round(it.confidence, 1), bool(it.own), it.end - it.start))
+        kept = _first_claims(confident, by_concept=True)
+    else:
+        confident.sort(key=lambda it: (bool(it.own), it.start - it.end, -it.confidence))
+        narrowed = [
+            it._replace(start=it.own[0], end=it.own[1]) if it.own else it for it in confident
+        ]
         kept = _first_claims(narrowed, by_concept=False)
     return sorted(kept, key=lambda it: (it.start, -it.end, it.concept))
 

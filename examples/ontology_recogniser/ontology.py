@@ -73,9 +73,13 @@ def load_ontology(sources: Sequence[Source]) -> tuple[Ontology, list[str]]:
     )
 
     source_of: dict[str, str] = {}
-    for source, stanzas in files:
+    paths: dict[str, Path] = {}
+    for number, (source, stanzas) in enumerate(files, start=1):
+        name = source.path.stem
+        if not paths.setdefault(name, source.path).samefile(source.path):
+            name = f"{name} (file {number})"
         for kept in _under_root(source, stanzas, lineages, current):
-            source_of.setdefault(kept, source.path.stem)
+            source_of.setdefault(kept, name)
 
     concepts: list[Concept] = []
     index_of: dict[str, int] = {}

@@ -42,8 +42,8 @@ class Scorer:
         expected_spans = [self._expected(document) for document in documents]
         if not any(expected_spans):
             raise InputError(
-                "No label of the corpus is a concept of the model. Train on the ontology that"
-                " the corpus was labelled with."
+                "No label of the corpus is among the concepts that are scored. Train on the"
+                " ontology that the corpus was labelled with, and give its top term as --root."
             )
         found_spans = [
             {(it.start, it.end, it.concept) for it in mentions if it.concept in self._kept}

@@ -20,11 +20,13 @@ BREAKS = frozenset(
 )
 FUNCTION_WORDS = FILLERS | CONJUNCTIONS | _PREPOSITIONS | BREAKS
 
-_LETTER = r"(?:[^\W_]|[\u0300-\u036f\u00ad])"
+_FOOTNOTE_MARKS = r"\u00b2\u00b3\u00b9\u2070\u2074-\u2079"
+_LETTER = rf"(?:[^\W_{_FOOTNOTE_MARKS}]|[\u0300-\u036f\u00ad])"
 _PIECE = re.compile(
     rf"""(?P<word>{_LETTER}+(?:(?<=\d)\.\d+)?(?:\+(?!\w))?)(?:['\u2019][sS]\b)?
     | (?P<comma>,)
     | [.;:!?()\[\]{{}}|•\t\u2014]
+    | (?<=\s)[-\u2013](?=\s)  # a dash or a bullet, and no hyphen
     | (?:\r\n|\r(?!\n)|\n)[ ]*+(?![a-z])  # a wrapped line goes on in lower case""",
     re.VERBOSE,
 )
@@ -69,11 +71,16 @@ def is_acronym(name: str) -> bool:
     return name.isalnum() and len(name) <= 6 and sum(map(str.isupper, name)) >= 2
 
 
+def openings(clause: list[Token]) -> Iterator[int]:
+    """The places where a name may start: on no function word, and not right after "non-"."""
+    for at, token in enumerate(clause):
+        if token.word not in FUNCTION_WORDS and not (at and clause[at - 1].word == "non"):
+            yield at
+
+
 def ngrams(clause: list[Token], longest: int) -> Iterator[list[Token]]:
     """Runs that could be a name: no break inside and no function word at either end."""
-    for start, first in enumerate(clause):
-        if first.word in FUNCTION_WORDS:
-            continue
+    for start in openings(clause):
         for end, last in enumerate(clause[start : start + longest], start=start + 1):
             if last.word in BREAKS:
                 break

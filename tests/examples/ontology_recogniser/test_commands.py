@@ -8,11 +8,12 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from examples.ontology_recogniser import app
-from examples.ontology_recogniser.__main__ import _latest, cli
+from examples.ontology_recogniser.__main__ import cli
 from examples.ontology_recogniser.files import InputError
 from examples.ontology_recogniser.recogniser import Method
-from examples.ontology_recogniser.settings import Thresholds
+from examples.ontology_recogniser.settings import MODEL_KEY, Thresholds
 from examples.ontology_recogniser.storage import read_recogniser
+from great_ai import use_model
 
 from .conftest import FORMAT_1, GARDEN
 
@@ -47,7 +48,7 @@ def test_train_evaluate_annotate_plot_and_serve(serve, monkeypatch):
     scored = run("evaluate", "--corpus", "corpus", "--calibration-size", 2, "--json")
     nested, flat = (it for it in json.loads(scored.stdout) if it["method"] == "combined")
     assert nested["scores"]["micro_f"] < flat["scores"]["micro_f"] == 1
-    stored = _latest()
+    stored = use_model(MODEL_KEY, version=3, loader=read_recogniser)(lambda model: model)()
     assert stored.thresholds == Thresholds(nested["threshold"], flat["threshold"]) != Thresholds()
     assert stored.network.settings.architecture == "mssa"
 

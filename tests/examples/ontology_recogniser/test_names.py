@@ -77,3 +77,42 @@ def test_a_name_does_not_end_inside_a_code():
     names = ["Mosaic type A", "Mosaic type A1"]
     assert find("mosaic type A-1", names) == [("mosaic type A-1", "0:1")]
     assert find("mosaic type A-2", names) == []
+
+
+def test_the_longest_extent_of_a_concept_wins_without_nesting():
+    terms = ["Type 2 root rot|Type 2 root|is_a: 0:1", "Root rot"]
+    assert find("type 2 root rot", terms, nested=False) == [("type 2 root rot", "0:0")]
+
+
+def test_a_preferred_name_is_not_lost_to_an_ancestors_synonym():
+    assert find("wet rot", ["Wet rot|is_a: 0:1", "Decay|Wet rot"]) == [("wet rot", "0:0")]
+
+
+def test_a_word_that_opens_a_name_of_its_own_is_no_item_of_a_list():
+    found = find("short root and stem rot", ["Short root", "Short stem", "Stem rot"])
+    assert [text for text, _ in found] == ["short root", "stem rot"]
+
+
+def test_a_ratio_has_a_direction():
+    assert find("a high root/shoot ratio", ["High root:shoot ratio"])
+    assert find("a high shoot/root ratio", ["High root:shoot ratio"]) == []
+
+
+@pytest.mark.parametrize("text", ["Diseases (BLS, XYZ)", "Diseases (XYZ, BLS)", "A spot (BLS)"])
+def test_brackets_that_introduce_no_acronym_do_not_hide_one(text):
+    assert find(text, SCORCH[:1]) == [("BLS", "0:0")]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_found"), [("wet rot\u00b2", True), ("wet - rot", False), ("non-wet rot", False)]
+)
+def test_a_footnote_mark_is_passed_over_but_a_dash_or_a_negation_is_not(text, is_found):
+    assert bool(find(text, ["Wet rot"])) == is_found
+
+
+def test_files_of_one_name_stay_two_ontologies():
+    sources = [Source(Path(folder, "terms.obo")) for folder in "ab"]
+    for source in sources:
+        source.path.parent.mkdir()
+        source.path.write_text(f"[Term]\nid: {source.path.parent}:1\nname: Wet rot")
+    assert load_ontology(sources)[0].sources == ["terms", "terms (file 2)"]

@@ -27,6 +27,8 @@ def read(text):
         CORPUS.replace("0\t8", "0.0\t8.0E+00"),
         CORPUS.replace("\tRoot rot", "\troot\u00a0rot"),
         CORPUS.replace("\nRoot", "\n Root"),
+        "Garden\nexported today\n" + CORPUS,
+        "Garden\n\n" + CORPUS,
         "Garden notes, spring\n#exported\n\nstart\tend\tmention\tconcept\n" + CORPUS,
     ],
 )

@@ -4,8 +4,9 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
+from examples.ontology_recogniser.directions import Directions
 from examples.ontology_recogniser.guesses import Guesser
-from examples.ontology_recogniser.mentions import resolve
+from examples.ontology_recogniser.mentions import Mention, resolve
 from examples.ontology_recogniser.recogniser import Method
 from examples.ontology_recogniser.settings import Thresholds
 from examples.ontology_recogniser.storage import read_recogniser
@@ -63,3 +64,13 @@ def test_forms_and_misspellings_of_a_names_words_are_not_strange(dictionaries):
     vocabulary = Vocabulary(dictionaries, met=["bicycle"])
     words = ["bicycle", "necrotic", "necorsis", "necrosys", "necosis", "tricycle", "lead"]
     assert list(filter(vocabulary.is_strange, words)) == ["tricycle", "lead"]
+
+
+def test_the_network_cannot_turn_a_direction_round(recogniser, monkeypatch):
+    guess = Mention(0, 13, 3, 1.0)
+    monkeypatch.setattr(recogniser, "_predict", lambda text, floor: [guess])
+    directions = Directions([(("root", "to", "petal"), guess.concept)])
+    monkeypatch.setattr(recogniser.dictionaries[0], "directions", directions)
+
+    assert recogniser.candidates("root to petal")[Method.COMBINED]
+    assert recogniser.candidates("petal to root")[Method.COMBINED] == []
