@@ -1,0 +1,77 @@
+"""Version 1 of every kind of stored value, and of a saved model. They are never regenerated."""
+
+import json
+import math
+import re
+import shutil
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from great_ai import GreatAI, use_model
+from great_ai.values.decoding import decode
+
+FORMAT_1 = Path(__file__).with_name("compat") / "format_1"
+SAMPLE = FORMAT_1 / "values.json"
+PLAIN = {
+    "float": -math.inf,
+    "int": 2**70,
+    "str": "a\ud800",
+    "bytes": b"\xff\x00",
+    "datetime": datetime(2024, 5, 1, 12, 30, 0, 5, UTC),
+    "date": date(2024, 5, 1),
+    "time": time(12, 30),
+    "timedelta": timedelta(1, 2, 3),
+    "tuple": (1, "a"),
+    "set": {1, 2},
+    "frozenset": frozenset("a"),
+    "dict": {1: "a", "$type": "mine"},
+}
+
+
+def frozen(name):
+    return decode(json.loads(SAMPLE.read_text())[name])
+
+
+@pytest.mark.parametrize(("name", "value"), PLAIN.items(), ids=PLAIN)
+def test_pythons_values(name, value):
+    assert (frozen(name), type(frozen(name))) == (value, type(value))
+
+
+def test_arrays_and_images():
+    np.testing.assert_array_equal(frozen("array"), np.float32([[1, 2], [3, 4]]), strict=True)
+    np.testing.assert_array_equal(frozen("array of text"), np.array(["a", "bc"]), strict=True)
+    assert np.asarray(frozen("image")).tolist() == [[[255, 0, 0], [255, 0, 0]]]
+
+
+def test_series_and_frames():
+    levels = pd.MultiIndex.from_tuples([(1, 2), (1, 3)], names=["x", "y"])
+    pd.testing.assert_series_equal(frozen("series"), pd.Series([0.5, None], levels, name="share"))
+    sizes = pd.Categorical([2, 1], categories=[2, 1], ordered=True)
+    pd.testing.assert_frame_equal(frozen("frame"), pd.DataFrame({"n": [1, 2], "size": sizes}))
+
+
+def test_placeholders():
+    assert (frozen("summary")["size"], frozen("summary")["sha256"][:8]) == (3, "ba7816bf")
+    assert frozen("object")["description"] == "builtins.object"
+
+
+def test_each_documented_type_has_a_sample():
+    page = (FORMAT_1.parents[2] / "docs/reference/trace-formats.md").read_text(encoding="utf-8")
+    table = page.partition("| `$type` |")[2].partition("\n\n")[0]
+    documented = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", table, re.MULTILINE)))
+    assert set(documented) == set(re.findall(r'"\$type": "(\w+)"', SAMPLE.read_text()))
+
+
+def test_a_saved_model():
+    shutil.copytree(FORMAT_1 / "models", ".great-ai/files")
+
+    @GreatAI.create
+    @use_model("weights")
+    def weigh(word: str, model) -> float:
+        return model["weights"][model["words"].index(word)]
+
+    assert weigh("stone").output == 0.75
