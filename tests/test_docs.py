@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import inspect
 import json
 import os
 import re
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from great_ai import Limits, RouteConfig
+from great_ai import GreatAI, Limits, RouteConfig, configure
 from tests.server.running import wait_for
 from tests.surface import MODULES, commands, routes
 
@@ -67,22 +68,43 @@ def test_the_tutorial_goes_round_the_whole_loop(serve):
     wait_for(lambda: "wine-v0" in server.get("/version").text, 10)
 
 
-def test_every_public_name_is_in_the_reference():
-    listed = set(re.findall(r"\w+", page("reference/python.md")))
-    assert {n for module in MODULES for n in importlib.import_module(module).__all__} <= listed
+def missing(words, name):
+    """Those that a page of the reference lacks as whole words: `-s` is not in `--secrets`."""
+    text = page(f"reference/{name}.md")
+    return [each for each in words if not re.search(rf"(?<![\w-]){re.escape(each)}(?![\w-])", text)]
+
+
+def test_every_public_name_is_in_the_reference_and_has_a_docstring():
+    modules = map(importlib.import_module, MODULES)
+    public = {name: getattr(module, name) for module in modules for name in module.__all__}
+    assert missing(public, "python") == []
+    assert [name for name, each in public.items() if not each.__doc__] == []
 
 
 def test_every_route_is_in_the_reference():
-    assert [route for route in routes() if f"`{route}`" not in page("reference/http.md")] == []
+    assert missing([f"`{route}`" for route in routes()], "http") == []
+
+
+def test_no_route_is_served_that_the_reference_lacks():
+    """`routes` reads the OpenAPI document, which could leave one out."""
+    served = {
+        f"{method} {rule.rule.rstrip('/').replace('<', '{').replace('>', '}')}"
+        for rule in GreatAI.create(lambda: None).app._flask.app.url_map.iter_rules()
+        for method in rule.methods - {"HEAD"}
+        if not re.fullmatch(r"/|/favicon.ico|/(docs|dashboard)/.+", rule.rule)
+    }
+    assert served - set(routes()) == set()
 
 
 def test_every_command_and_flag_is_in_the_reference():
     words = [word for command, flags in commands().items() for word in (command, *flags)]
-    assert [word for word in words if word not in page("reference/command-line.md")] == []
+    assert missing(words, "command-line") == []
 
 
 def test_every_setting_is_in_the_reference():
     source = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("great_ai/**/*.py"))
     names = {field.name for cls in (Limits, RouteConfig) for field in dataclasses.fields(cls)}
-    names |= set(re.findall(r'"(GREAT_AI_\w+)"', source))
-    assert [name for name in names if f"`{name}`" not in page("reference/settings.md")] == []
+    names |= set(re.findall(r'"(GREAT_AI_\w+|ENVIRONMENT)"', source))
+    assert missing([f"`{name}`" for name in names], "settings") == []
+    described = re.findall(r"^\s+(\w+):", configure.__doc__, re.MULTILINE)
+    assert [name for name in inspect.signature(configure).parameters if name not in described] == []
