@@ -1,4 +1,6 @@
+import gc
 import os
+import threading
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,7 +19,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.browser", "tests.dask_cluster", "tests.server.running", "tests.services"]
+pytest_plugins = [
+    "tests.browser",
+    "tests.dask_cluster",
+    "tests.server.running",
+    "tests.services",
+    "tests.subprocesses.plugin",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -32,6 +40,22 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setattr(MongoDbDriver, "_credentials", None)
     forget_credentials()
     live_models.__init__()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk every library that the tests import
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call():
+    """The thread that delivers spooled traces must end with its test, or it logs in another's."""
+    earlier = set(threading.enumerate())
+    result = yield
+    for thread in set(threading.enumerate()) - earlier:
+        if thread.name == "great-ai-spool":
+            thread.join(30)
+            assert not thread.is_alive(), "Traces still wait. Mend the store before the test ends."
+    return result
 
 
 def pytest_sessionfinish(session):

@@ -8,6 +8,7 @@ import subprocess
 import time
 import uuid
 from contextlib import suppress
+from functools import cache
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -44,7 +45,12 @@ class Service:
             return
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
-                [self.binary, *self.arguments()], env=self.environment(), stdout=log, stderr=log
+                [self.binary, *self.arguments()],
+                env=self.environment(),
+                stdout=log,
+                stderr=log,
+                # Linux shares the processor by session. In ours, a busy machine starves MongoDB.
+                start_new_session=True,
             )
         deadline = time.monotonic() + 90
         while time.monotonic() < deadline and self.process.poll() is None:
@@ -175,7 +181,11 @@ def mongod(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def minio(tmp_path_factory):
-    with Minio(tmp_path_factory.mktemp("minio")) as server:
+    from botocore import session
+
+    with Minio(tmp_path_factory.mktemp("minio")) as server, pytest.MonkeyPatch.context() as patch:
+        # Each test connects anew, and would parse megabytes of boto3's descriptions of AWS again.
+        patch.setattr(session, "create_loader", cache(session.create_loader))
         yield server
 
 

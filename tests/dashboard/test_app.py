@@ -90,6 +90,7 @@ def test_a_broken_store_is_explained_and_predictions_can_still_be_tried():
     assert "hello" in dashboard.answer(200, response)
     assert "Not saved" in dashboard.give_feedback(response["trace_id"], "hi")
     assert "1 trace on disk will be delivered later" in dashboard.text()
+    Path("broken").unlink()
 
 
 def test_a_missing_model_is_named_and_a_saved_one_listed():

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -11,9 +12,11 @@ def run_module():
     """Run `python -m MODULE ARGUMENTS` in the test's folder, as a user would."""
 
     def run(*arguments, status=0, environment=None):
+        clean = clean_environment()
+        clean["PYTHONPATH"] += os.pathsep + os.environ["PYTHONPATH"]  # where warnings are noted
         result = subprocess.run(
             [sys.executable, "-m", *map(str, arguments)],
-            env=clean_environment() | (environment or {}),
+            env=clean | (environment or {}),
             capture_output=True,
             text=True,
         )

@@ -15,6 +15,7 @@ import httpx
 import psutil
 import pytest
 
+COMMAND = (sys.executable, "-m", "great_ai")
 GREETER = '''
     from great_ai import GreatAI
 
@@ -42,7 +43,7 @@ def write_app(source, path="app.py"):
 def great_ai(*arguments, env=None):
     """Run a command to its end."""
     return subprocess.run(
-        [sys.executable, "-m", "great_ai", *map(str, arguments)],
+        [*COMMAND, *map(str, arguments)],
         env=os.environ | (env or {}),
         capture_output=True,
         text=True,
@@ -53,12 +54,12 @@ def great_ai(*arguments, env=None):
 class Server(httpx.Client):
     """A client of a running `great-ai serve`, with a hold on its processes."""
 
-    def __init__(self, arguments, env, cwd, log_path):
+    def __init__(self, arguments, env, cwd, log_path, command=COMMAND):
         super().__init__(timeout=60, trust_env=False)
         self._log_path = log_path
         with log_path.open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "great_ai", *arguments],
+                [*command, *arguments],
                 env=os.environ | env,
                 cwd=cwd,
                 stdout=log,
@@ -108,13 +109,13 @@ def serve(tmp_path_factory):
     """`serve(source, *flags, env=)` writes app.py and serves it; `app=` names an existing file."""
     servers, folder, numbers = [], tmp_path_factory.mktemp("logs"), itertools.count()
 
-    def start(source=None, *flags, app="app.py", env=None, cwd=None, wait=True):
+    def start(source=None, *flags, app="app.py", env=None, cwd=None, wait=True, command=COMMAND):
         if source is not None:
             write_app(source, Path(cwd or ".") / app.partition(":")[0])
         port = () if "--port" in flags else ("--port", "0")
         arguments = ["serve", app, *port, *map(str, flags)]
         env = {"TMPDIR": str(folder), **(env or {})}
-        servers.append(Server(arguments, env, cwd, folder / f"{next(numbers)}.log"))
+        servers.append(Server(arguments, env, cwd, folder / f"{next(numbers)}.log", command))
         if wait:
             servers[-1].wait_until_ready()
         return servers[-1]
@@ -122,4 +123,7 @@ def serve(tmp_path_factory):
     yield start
     for server in servers:
         server.close()
+        if "COVERAGE_PROCESS_CONFIG" in os.environ:  # a killed process saves no measurements
+            with suppress(subprocess.TimeoutExpired):
+                server.stop()
         server.kill()

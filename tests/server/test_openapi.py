@@ -81,6 +81,7 @@ def test_schemathesis_finds_no_server_error_or_schema_mismatch(serve):
             checks,
             "--seed=1",
             "-n25",
+            "--request-timeout=120",
         ],
         capture_output=True,
         text=True,

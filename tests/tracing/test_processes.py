@@ -56,6 +56,7 @@ def run(kind, place, body):
     )
 
 
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 @pytest.mark.parametrize("kind", BUILT_IN)
 def test_a_forked_child_goes_on_after_its_parent_has_ended(kind, place, driver):
     body = """

@@ -97,7 +97,7 @@ def test_a_failing_driver_fails_no_prediction_and_shows_no_secret(monkeypatch):
 
     driver.is_down = False
     eventually(lambda: settings.current().recorder.status() == OK)
-    assert driver.saved == ids(answers)
+    assert sorted(driver.saved) == ids(answers)  # one that met the outage's end may come last
 
 
 def test_a_write_that_lands_late_is_not_repeated():
@@ -138,7 +138,7 @@ def test_a_full_spool_drops_and_counts_the_newest():
     eventually(lambda: recorder.status().waiting == 0)
     recorder.store([record("after")])
     eventually(lambda: recorder.status() == (False, 0, lost))
-    assert driver.saved == [*(f"{i:02}" for i in range(waiting)), "after"]
+    assert sorted(driver.saved) == [*(f"{i:02}" for i in range(waiting)), "after"]
 
 
 def test_with_no_spool_either_losses_are_counted_until_the_store_is_back():

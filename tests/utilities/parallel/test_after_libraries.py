@@ -3,7 +3,7 @@ from pathlib import Path
 from .helpers import run_script
 
 
-def test_maps_after_threaded_libraries_and_databases_store_each_trace_once(mongo_credentials):
+def test_maps_after_pytorch_openmp_and_databases_store_each_trace_once(mongo_credentials):
     Path("mongo.ini").write_text("".join(f"{k} = {v}\n" for k, v in mongo_credentials.items()))
     output = run_script("""
         import sqlite3, torch

@@ -200,6 +200,8 @@ def test_an_exit_in_an_items_own_task_fails_that_item_alone(any_map):
     assert list(any_map(work, range(600), ignore_exceptions=True)) == [None, *range(1, 600)]
 
 
+# asyncio cannot close a loop that it failed to make.
+@pytest.mark.filterwarnings("ignore:unclosed event loop")
 def test_a_thread_that_cannot_have_an_event_loop_is_an_error():
     output = run_script("""
         import asyncio, resource

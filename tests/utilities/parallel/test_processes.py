@@ -52,6 +52,7 @@ def test_a_death_is_noticed_though_a_forked_process_holds_the_pipe():
     wait_until(lambda: is_gone(int(Path("pid").read_text())))
 
 
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 def test_a_large_item_for_a_dead_worker_is_an_error_though_its_fork_lives():
     def work(item):
         if os.fork() == 0:

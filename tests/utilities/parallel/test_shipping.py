@@ -72,6 +72,7 @@ def test_a_notebook_cell_agrees_with_map():
     assert run_script(kernel) == "top level\n"
 
 
+@pytest.mark.filterwarnings("ignore:unclosed database")
 def test_a_scripts_class_keeps_what_it_loads_in_a_worker_and_leaves_it_there():
     output = run_script("""
         import gc, sqlite3
