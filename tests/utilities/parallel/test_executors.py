@@ -66,7 +66,7 @@ def test_a_broken_executor_is_an_error():
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         for _ in range(2):
             with pytest.raises(WorkerException, match="BrokenProcessPool"):
-                list(parallel_map(os._exit, [1], executor=pool))
+                list(parallel_map(lambda status: os._exit(status), [1], executor=pool))
 
 
 def test_stopping_early_cancels_what_is_queued_and_leaves_the_executor_open(tmp_path):
