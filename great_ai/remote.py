@@ -1,6 +1,7 @@
 """Calling another GreatAI service."""
 
 import asyncio
+import atexit
 import json
 import os
 import random
@@ -212,7 +213,9 @@ async def call_remote_great_ai_async(
 
 @cache
 def _client(process_id: int) -> httpx.Client:
-    return httpx.Client(limits=_POOL)
+    client = httpx.Client(limits=_POOL)
+    atexit.register(client.close)
+    return client
 
 
 _async_clients: dict[asyncio.AbstractEventLoop, AsyncGenerator[httpx.AsyncClient, None]] = {}
