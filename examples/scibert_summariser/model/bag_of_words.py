@@ -31,7 +31,9 @@ class BagOfWords:
         """Learn from the sentences that have a label."""
         is_known, labels = labels_of(papers)
         features = sparse.vstack(list(map(_features, papers)), "csr")[is_known]
-        model = LogisticRegression(C=2, solver="liblinear", random_state=0).fit(features, labels)
+        model = LogisticRegression(solver="liblinear", random_state=0)
+        # Halves the penalty, whose own argument has another name since scikit-learn 1.10.
+        model.fit(features, labels, sample_weight=np.full(len(labels), 2.0))
         return cls(model.coef_[0].astype(np.float32))
 
     @classmethod
