@@ -1,12 +1,12 @@
 from pathlib import Path
 
 import pytest
-import torch
 
 from examples.ontology_recogniser.dictionary import dictionaries_of
 from examples.ontology_recogniser.ontology import Source, load_ontology
 from examples.ontology_recogniser.settings import NetworkSettings
 from examples.ontology_recogniser.word_vectors import WordVectors
+from tests.examples.threads import one_thread  # noqa: F401
 
 GARDEN = Path(__file__).with_name("garden.obo")
 FORMAT_1 = Path(__file__).with_name("format_1")
@@ -25,12 +25,3 @@ def dictionaries(ontology):
 @pytest.fixture(scope="session")
 def word_vectors():
     return WordVectors(NetworkSettings.word_model)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def one_thread():
-    """Tiny networks gain nothing from threads, which crawl when the machine is loaded."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)

@@ -2,7 +2,6 @@ import shutil
 
 import numpy as np
 import pytest
-import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from examples.scibert_summariser.files import InputError
@@ -17,17 +16,10 @@ from examples.scibert_summariser.model.structure import locate
 from examples.scibert_summariser.model.training import fine_tune
 from examples.scibert_summariser.papers import Paper, Splits, under_headings
 from tests.examples.scibert_summariser import invented
+from tests.examples.threads import one_thread  # noqa: F401
 
 PAPERS = [invented.paper(seed) for seed in range(4)]
 DATA = Splits(train=PAPERS[:2], validation=PAPERS[2:3], test=PAPERS[3:])
-
-
-@pytest.fixture(scope="module", autouse=True)
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
 
 
 @pytest.fixture(scope="module")
