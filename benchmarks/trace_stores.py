@@ -7,10 +7,11 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from great_ai.tracing.collection import Collection
-from great_ai.tracing.documents import Document, Record, new_document
+from great_ai.tracing.documents import Document, Record, to_document
 from great_ai.tracing.query import Query
 from great_ai.tracing.sqlite.collection import SqliteCollection
-from great_ai.tracing.trace import CACHED, ONLINE, timestamp
+from great_ai.tracing.tags import CACHED, ONLINE
+from great_ai.tracing.trace import Model, Trace, timestamp
 from great_ai.utilities import chunk
 
 FUNCTION = "classify"
@@ -36,23 +37,23 @@ def realistic_traces(count: int, *, function: str = FUNCTION, skip: int = 0) -> 
         tags = [function, ONLINE, "production"]
         tags += [CACHED] * (rng.random() < 0.1) + [RARE_TAG] * (number % 10_000 == 0)
         truth = label if rng.random() < 0.8 else rng.choice(LABELS)
-        yield new_document(
-            str(uuid.UUID(int=number << 96 | rng.getrandbits(96))),
-            timestamp(start + timedelta(days=DAYS * number / count)),
-            milliseconds=round(rng.lognormvariate(1, 0.5), 4),
+        trace: Trace[object] = Trace(
+            trace_id=str(uuid.UUID(int=number << 96 | rng.getrandbits(96))),
+            created=timestamp(start + timedelta(days=DAYS * number / count)),
+            original_execution_time_ms=round(rng.lognormvariate(1, 0.5), 4),
             logged_values={
                 "arg:title:value": title,
                 "arg:title:length": len(title),
                 "arg:year:value": rng.randint(1975, 2024),
                 f"metric:{function}:words": len(words),
             },
-            models=[("paper-field", 3 * number // count)],
-            exception=None,
-            encoded_output={"label": label, "confidence": rng.random(), "explanation": words[:3]},
-            encoded_feedback=truth if rng.random() < 0.05 else None,
+            models=[Model(key="paper-field", version=3 * number // count)],
+            output={"label": label, "confidence": rng.random(), "explanation": words[:3]},
+            feedback=truth if rng.random() < 0.05 else None,
             tags=tags,
             parameters={"title": True, "year": False},
         )
+        yield to_document(trace)
 
 
 def fill(collection: Collection, count: int, *, function: str = FUNCTION) -> None:

@@ -20,7 +20,8 @@ from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import to_trace
 from great_ai.tracing.mongo.collection import MongoCollection
 from great_ai.tracing.query import Filter, Query, SortBy
-from great_ai.tracing.trace import ONLINE, timestamp
+from great_ai.tracing.tags import ONLINE
+from great_ai.tracing.trace import timestamp
 
 STORES = ("sqlite", "mongodb")
 NEWEST = Query(sort=(SortBy("created", "desc"),), take=50)

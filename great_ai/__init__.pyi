@@ -7,9 +7,6 @@ from .ground_truth import add_ground_truth as add_ground_truth
 from .ground_truth import delete_ground_truth as delete_ground_truth
 from .ground_truth import query_ground_truth as query_ground_truth
 from .limits import Limits as Limits
-from .models.publishing import promote_model as promote_model
-from .models.publishing import rollback_model as rollback_model
-from .models.publishing import save_model as save_model
 from .outputs import AnnotatedText as AnnotatedText
 from .outputs import ClassificationOutput as ClassificationOutput
 from .outputs import LabeledToken as LabeledToken
@@ -17,15 +14,19 @@ from .outputs import MultiLabelClassificationOutput as MultiLabelClassificationO
 from .outputs import RegressionOutput as RegressionOutput
 from .outputs import SequenceLabelingOutput as SequenceLabelingOutput
 from .outputs import Span as Span
-from .prediction.great_ai import GreatAI as GreatAI
 from .prediction.parameter import parameter as parameter
+from .prediction.scope import current_trace_id as current_trace_id
 from .prediction.scope import log_metric as log_metric
 from .prediction.use_model import use_model as use_model
+from .publishing import promote_model as promote_model
+from .publishing import rollback_model as rollback_model
+from .publishing import save_model as save_model
 from .remote import call_remote_great_ai as call_remote_great_ai
 from .remote import call_remote_great_ai_async as call_remote_great_ai_async
+from .runtime.default import configure as configure
+from .runtime.settings import RouteConfig as RouteConfig
 from .seeding import set_seed as set_seed
-from .settings import RouteConfig as RouteConfig
-from .settings import configure as configure
+from .service import Service as Service
 from .tracing.driver import TracingDatabaseDriver as TracingDatabaseDriver
 from .tracing.mongo import MongoDbDriver as MongoDbDriver
 from .tracing.query import Filter as Filter
@@ -33,5 +34,6 @@ from .tracing.query import SortBy as SortBy
 from .tracing.sqlite.collection import SqliteDriver as SqliteDriver
 from .tracing.tiny_db import ParallelTinyDbDriver as ParallelTinyDbDriver
 from .tracing.trace import Trace as Trace
+from .wrapper import GreatAI as GreatAI
 
 __version__: str

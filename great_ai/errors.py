@@ -46,3 +46,11 @@ class RemoteCallError(GreatAIError):
 
 class StorageError(GreatAIError):
     """A store is unreachable, refuses us, or holds something damaged."""
+
+
+class UnsupportedError(GreatAIError):
+    """A user's own driver cannot do what was asked of it."""
+
+
+class UnavailableError(GreatAIError):
+    """A served function takes no call just now. A later one may succeed."""

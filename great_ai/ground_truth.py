@@ -7,17 +7,11 @@ from itertools import accumulate
 from math import isfinite, nan
 from typing import Any
 
-from great_ai import settings
-from great_ai.tracing.documents import Record, encode_whole, new_document, to_trace
+from great_ai import runtime
+from great_ai.tracing.documents import Record, encode_whole, to_document, to_trace
 from great_ai.tracing.query import Query, as_tags
-from great_ai.tracing.trace import (
-    GROUND_TRUTH,
-    ONLINE,
-    OWNER_PREFIX,
-    UPLOADED_INPUT,
-    Trace,
-    new_identity,
-)
+from great_ai.tracing.tags import GROUND_TRUTH, ONLINE, OWNER_PREFIX
+from great_ai.tracing.trace import UPLOADED_INPUT, Trace
 from great_ai.values.encoding import TAG, encode
 from great_ai.values.kinds import rows_of
 
@@ -47,7 +41,7 @@ def add_ground_truth(
         function: The wrapped function that the examples are for, or its name. Without it they
             count for every function that shares the store.
     """
-    configured = settings.current()
+    current = runtime.current()
     examples, answers = _rows(inputs, "inputs"), _rows(expected_outputs, "expected_outputs")
     if len(examples) != len(answers):
         raise ValueError(f"There are {len(examples)} inputs but {len(answers)} expected outputs.")
@@ -65,30 +59,21 @@ def add_ground_truth(
         # Traffic is counted by tags alone, and a function's name beside `online` means a call.
         shared_tags += (*([] if ONLINE in shared_tags else [name]), OWNER_PREFIX + name)
 
-    limit = configured.limits.max_value_bytes
+    limit = current.settings.limits.max_value_bytes
     records = []
     for row, (example, answer, split) in enumerate(zip(examples, answers, splits, strict=True)):
         encoded_input = encode_whole(example, limit, f"inputs[{row}]")
         encoded_answer = encode_whole(answer, limit, f"expected_outputs[{row}]")
         if encoded_answer in (None, encode(nan)):  # pandas' blank cell is NaN
             raise ValueError(f"expected_outputs[{row}] is missing. Leave that example out.")
-        document = new_document(
-            *new_identity(),
-            milliseconds=0.0,
-            logged_values={},
-            models=(),
-            exception=None,
-            encoded_output=encoded_answer,
-            encoded_feedback=encoded_answer,
-            tags=as_tags([GROUND_TRUTH, split, *shared_tags]),
-            parameters=None,
-        )
+        document = to_document(Trace(tags=list(as_tags([GROUND_TRUTH, split, *shared_tags]))))
+        document["output"] = document["feedback"] = encoded_answer
         # A dict's keys become logged values, so that queries can filter on them.
         spreads = type(encoded_input) is dict and TAG not in encoded_input
         spreads = spreads and encoded_input.keys() != {UPLOADED_INPUT}
         document["logged_values"] = encoded_input if spreads else {UPLOADED_INPUT: encoded_input}
         records.append(Record.of(document))
-    configured.traces.insert(records)
+    current.stores.traces.insert(records)
 
 
 def query_ground_truth(
@@ -111,7 +96,7 @@ def query_ground_truth(
     query = Query.of(
         tags=conjunctive_tags, since=since, until=until, has_feedback=True, take=return_max_count
     )
-    return [to_trace(document) for document in settings.current().traces.select(query)]
+    return [to_trace(document) for document in runtime.current().stores.traces.select(query)]
 
 
 def delete_ground_truth(
@@ -121,7 +106,7 @@ def delete_ground_truth(
     until: datetime | None = None,
 ) -> None:
     """Delete the traces that `query_ground_truth` gives for the same arguments."""
-    traces = settings.current().traces
+    traces = runtime.current().stores.traces
     query = Query.of(tags=conjunctive_tags, since=since, until=until, has_feedback=True)
     traces.remove([document["trace_id"] for document in traces.select(query)])
 

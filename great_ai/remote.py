@@ -25,6 +25,7 @@ T = TypeVar("T")
 _Data = Mapping[str, Any] | BaseModel
 
 _RETRIED_STATUSES = (429, 502, 503)
+_WRONG_PLACE_STATUSES = (301, 307, 308, 403, 404, 405)
 _RETRIED_ERRORS = (httpx.NetworkError, httpx.ConnectTimeout, httpx.RemoteProtocolError)
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 10
@@ -44,7 +45,8 @@ class _Attempts:
             url = httpx.URL()
         if url.scheme not in ("http", "https") or not url.host:
             raise RemoteCallError("base_uri must be a URL such as http://localhost:6060.")
-        self._url = url.copy_with(path=url.path.rstrip("/").removesuffix("/predict") + "/predict")
+        self._url, *self._other_urls = _urls_meant_by(url)
+        self._first_refusal: tuple[httpx.URL, httpx.Response] | None = None
 
         encoded = encode(data)
         arguments = untag(encoded)
@@ -69,6 +71,14 @@ class _Attempts:
 
     def pause_after(self, failure: httpx.Response | Exception) -> float:
         """How long to wait before the next attempt. Raises when there is to be none."""
+        if isinstance(failure, httpx.Response) and failure.status_code in _WRONG_PLACE_STATUSES:
+            if self._other_urls:
+                self._first_refusal = self._url, failure
+                self._url = self._other_urls.pop()
+                self._made -= 1
+                return 0
+            if self._first_refusal is not None:
+                self._url, failure = self._first_refusal
         # The global generator is seeded alike in every client, and is the user's.
         pause = min(_FIRST_PAUSE_SECONDS * 2 ** min(self._made - 1, 10), _LONGEST_PAUSE_SECONDS)
         pause *= random.SystemRandom().uniform(0.75, 1.25)
@@ -110,6 +120,14 @@ class _Attempts:
         return RemoteCallError(f"{self._url.copy_with(userinfo=b'', query=None)} {what}")
 
 
+def _urls_meant_by(base: httpx.URL) -> list[httpx.URL]:
+    """`/predict/name` is one of a service's functions, or else where a whole service is mounted."""
+    path = base.path.rstrip("/")
+    if path.rpartition("/")[0].endswith("/predict") and not path.endswith("/predict"):
+        return [base.copy_with(path=path), base.copy_with(path=f"{path}/predict")]
+    return [base.copy_with(path=path.removesuffix("/predict") + "/predict")]
+
+
 @overload
 def call_remote_great_ai(
     base_uri: str,
@@ -145,7 +163,7 @@ def call_remote_great_ai(
     after `Retry-After`. Connections are reused between calls.
 
     Args:
-        base_uri: The service's URL, with or without `/predict`.
+        base_uri: The service's URL, alone or with `/predict` or `/predict/{function}`.
         data: The arguments by name.
         retry_count: How many further attempts may follow the first.
         timeout_in_seconds: The time for all attempts together.

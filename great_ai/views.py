@@ -7,7 +7,7 @@ from great_ai.outputs import (
     RegressionOutput,
     SequenceLabelingOutput,
 )
-from great_ai.settings import RouteConfig
+from great_ai.runtime.settings import RouteConfig
 from great_ai.tracing.query import Filter, SortBy
 from great_ai.tracing.trace import Trace
 

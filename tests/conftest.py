@@ -5,10 +5,9 @@ import threading
 import pytest
 from hypothesis import HealthCheck, settings
 
-import great_ai.settings
 from great_ai import MongoDbDriver
 from great_ai.large_file.base import forget_credentials
-from great_ai.models.live import live_models
+from great_ai.runtime.default import replaced_by
 
 settings.register_profile(
     "seeded",
@@ -36,10 +35,10 @@ def isolated(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(great_ai.settings, "_current", None)
     monkeypatch.setattr(MongoDbDriver, "_credentials", None)
     forget_credentials()
-    live_models.__init__()
+    with replaced_by(None):
+        yield
 
 
 def pytest_collection_finish():

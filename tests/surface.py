@@ -1,21 +1,28 @@
-"""Lists the public surface. `python -m tests.surface > tests/surface.txt` records an addition."""
+"""Lists the public surface. `python -m tests.surface` adds what is new to tests/surface.txt."""
 
+import difflib
 import importlib
 import inspect
 import io
 import re
 from contextlib import redirect_stdout, suppress
+from pathlib import Path
 
 import typer
 from pydantic import BaseModel
 
-from great_ai import GreatAI, settings
+from great_ai import GreatAI
 from great_ai.cli import large_file, main
-from great_ai.prediction.deployment import Deployment
-from great_ai.prediction.predictor import predictor_of
-from great_ai.server.openapi import describe
+from great_ai.server.http.routes import ROUTES
 
-MODULES = ("great_ai", "great_ai.large_file", "great_ai.utilities", "great_ai.views")
+MODULES = (
+    "great_ai",
+    "great_ai.large_file",
+    "great_ai.utilities",
+    "great_ai.views",
+    "great_ai.testing",
+)
+RECORD = Path(__file__).with_name("surface.txt")
 
 
 def parameters(func):
@@ -46,13 +53,7 @@ def names():
 
 
 def routes():
-    deployment = Deployment(predictor_of(GreatAI.create(lambda: None)), settings.current)
-    listed = [
-        f"{method.upper()} {path}"
-        for path, item in describe(deployment, "")["paths"].items()
-        for method in item
-        if method != "parameters"
-    ]
+    listed = [f"{route.method} {route.documented_path}" for route in ROUTES if route.operation]
     return [*listed, "GET /openapi.json", "GET /docs", "GET /dashboard"]
 
 
@@ -60,8 +61,8 @@ def commands():
     def walk(name, command):
         for child, subcommand in getattr(command, "commands", {}).items():
             yield from walk(f"{name} {child}", subcommand)
-        if not hasattr(command, "commands"):
-            flags = [flag for each in command.params for flag in (*each.opts, *each.secondary_opts)]
+        flags = [flag for each in command.params for flag in (*each.opts, *each.secondary_opts)]
+        if flags or not hasattr(command, "commands"):
             yield name, [flag for flag in flags if flag.startswith("-")]
 
     with redirect_stdout(io.StringIO()) as usage, suppress(SystemExit):
@@ -74,5 +75,24 @@ def surface():
     return [*names(), *routes(), *(" ".join([name, *flags]) for name, flags in commands().items())]
 
 
+def extends(line, earlier):
+    """Whether a line has all the words of an earlier one in their order, with any more between."""
+    words, earlier_words = (re.split(r"[\s(),]+", each.strip(" )")) for each in (line, earlier))
+    remaining = iter(words)
+    return words[0] == earlier_words[0] and all(word in remaining for word in earlier_words)
+
+
+def with_additions(recorded, current):
+    """The record keeps a signature's earlier line beside the longer one."""
+    merged = []
+    matcher = difflib.SequenceMatcher(None, recorded, current, autojunk=False)
+    for kind, start, end, new_start, new_end in matcher.get_opcodes():
+        merged += recorded[start:end]
+        if kind != "equal":
+            merged += current[new_start:new_end]
+    return merged
+
+
 if __name__ == "__main__":
-    print("\n".join(surface()))
+    lines = with_additions(RECORD.read_text().splitlines(), surface())
+    RECORD.write_text("\n".join(lines) + "\n")

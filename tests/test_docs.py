@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from great_ai import GreatAI, Limits, RouteConfig, configure
+from great_ai import Limits, RouteConfig, configure
+from great_ai.server.http.routes import ROUTES
 from tests.server.running import wait_for
 from tests.surface import MODULES, commands, routes
 
@@ -86,12 +87,11 @@ def test_every_route_is_in_the_reference():
 
 
 def test_no_route_is_served_that_the_reference_lacks():
-    """`routes` reads the OpenAPI document, which could leave one out."""
+    """`routes` lists those that OpenAPI describes, which could leave one out."""
     served = {
-        f"{method} {rule.rule.rstrip('/').replace('<', '{').replace('>', '}')}"
-        for rule in GreatAI.create(lambda: None).app._flask.app.url_map.iter_rules()
-        for method in rule.methods - {"HEAD"}
-        if not re.fullmatch(r"/|/favicon.ico|/(docs|dashboard)/.+", rule.rule)
+        f"{route.method} {route.documented_path}"
+        for route in ROUTES
+        if not re.fullmatch(r"/|/favicon.ico|/(docs|dashboard)/.+", route.path)
     }
     assert served - set(routes()) == set()
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from great_ai import GreatAI, Limits, MongoDbDriver, SqliteDriver, configure, save_model, settings
+from great_ai import GreatAI, Limits, MongoDbDriver, SqliteDriver, configure, runtime, save_model
 from great_ai.large_file import LargeFileLocal, LargeFileMongo
 
 S3 = "large_files_bucket_name = bucket\naws_endpoint_url = http://127.0.0.1:9\n"
@@ -14,7 +14,7 @@ MONGO_FILE = "\n".join(f"{key} = {value}" for key, value in MONGO.items())
 
 def chosen(**options):
     configure(**options)
-    described = settings.current().describe()
+    described = runtime.current().describe()
     return described["tracing_database"], described["large_file_implementation"]
 
 

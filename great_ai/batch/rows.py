@@ -138,7 +138,7 @@ class _Table:
                 (each.line for each in layouts if each.line > best.line and width(each)), 0
             )
             best = next((each for each in fitting if each.line == below and width(each) > 1), best)
-        required = [name for name, is_required in self._signature.required.items() if is_required]
+        required = [name for name, is_required in self._signature.parameters.items() if is_required]
         missing = [name for name in required if name not in named(best)]
         if missing or not named(best):
             raise ValueError(
@@ -185,7 +185,7 @@ class _Table:
             try:
                 if cell.strip():
                     form[name] = [self._readers[name](cell)]
-                elif self._signature.required[name]:
+                elif self._signature.parameters[name]:
                     form[name] = [""]
             except ValueError as error:
                 reason = (

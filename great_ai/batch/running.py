@@ -7,9 +7,9 @@ from math import ceil
 from typing import Any
 
 from great_ai.batch.task import Finished, Item, Share, Task
-from great_ai.prediction.predictor import Predictor
-from great_ai.settings import Settings
-from great_ai.tracing.documents import Record, bounded_record
+from great_ai.prediction.function import Function
+from great_ai.runtime import Runtime
+from great_ai.tracing.documents import Record
 from great_ai.tracing.trace import Trace
 from great_ai.utilities import chunk, parallel_map
 from great_ai.utilities.parallel.cpus import available_cpus
@@ -20,8 +20,8 @@ _STORE_EVERY_SECONDS = 0.5
 
 
 def run_items(
-    predictor: Predictor,
-    settings: Settings,
+    function: Function,
+    runtime: Runtime,
     items: Iterable[Item],
     *,
     count: int | None = None,
@@ -33,35 +33,33 @@ def run_items(
     """Each item's result, in order, after its trace is stored. Shows a progress bar."""
     from tqdm.auto import tqdm
 
-    task = Task(predictor, settings, is_local=executor is None, keeps_values=keeps_values)
-    size = predictor.max_batch_size or 1
+    task = Task(function, runtime, is_local=executor is None, keeps_values=keeps_values)
+    size = function.max_batch_size or 1
     if count:  # a short input is still spread over every worker
         size = min(size, ceil(count / (concurrency or available_cpus())))
+    runs_async_batches = function.is_async and function.max_batch_size
     shares: Generator[Share, None, None] = parallel_map(
-        task.run_async if predictor.is_async else task.run,
+        task.run_async if function.is_async else task.run,
         chunk(items, size),
         concurrency=concurrency,
         executor=executor,
-        max_in_flight=predictor.threads
-        if predictor.is_async and predictor.max_batch_size
-        else None,
+        max_in_flight=function.threads if runs_async_batches else None,
     )
     finished: list[Finished] = []
     records: list[Record] = []
-    limit, due = settings.limits.max_value_bytes, 0.0
+    due = 0.0
 
     def store() -> None:
         if persists and records:
-            settings.recorder.store(records.copy())
+            runtime.stores.recorder.store(records.copy())
         records.clear()
 
-    with closing(shares), tqdm(total=count, desc=predictor.name, disable=None) as progress:
+    with closing(shares), tqdm(total=count, desc=function.name, disable=None) as progress:
         try:
             for share in shares:
                 progress.update(len(share.finished))
                 finished += share.finished
-                records += share.nested
-                records += [bounded_record(each.document, limit) for each in share.finished]
+                records += share.records
                 if len(records) >= _STORE_EVERY_TRACES or time.monotonic() > due:
                     store()
                     yield from finished
@@ -76,8 +74,8 @@ def run_items(
 
 
 def process_batch(
-    predictor: Predictor,
-    settings: Settings,
+    function: Function,
+    runtime: Runtime,
     batch: Iterable[Any],
     *,
     concurrency: int | None,
@@ -90,8 +88,8 @@ def process_batch(
         raise TypeError("process_batch takes a list of inputs, not a single one.")
     batch = rows_of(batch)
     results = run_items(
-        predictor,
-        settings,
+        function,
+        runtime,
         (_unpacked(value) if unpack_arguments else Item((value,), {}) for value in batch),
         count=len(batch) if isinstance(batch, Sized) else None,
         concurrency=concurrency,
@@ -104,7 +102,7 @@ def process_batch(
         for index, (document, values, failure) in enumerate(results):
             if failure is not None and not ignore_exceptions:
                 raise failure.to_exception(index)
-            traces.append(Trace(**{**document, **values}))
+            traces.append(Trace.model_validate({**document, **values}))
     return traces
 
 

@@ -1,21 +1,24 @@
 """What a worker does with its share of a batch. It needs the models, but no trace store."""
 
-import asyncio
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from great_ai.large_file import LargeFileLocal
 from great_ai.large_file.base import repository_of
-from great_ai.models.loading import ModelSet
+from great_ai.models.loading import ModelSource
+from great_ai.models.requests import Wanted
+from great_ai.models.sets import ModelSet, resolve_as_known
 from great_ai.prediction.call import Call
-from great_ai.prediction.context import Context, live_context
-from great_ai.prediction.predictor import Predictor
+from great_ai.prediction.endpoint import Endpoint
+from great_ai.prediction.function import Function
 from great_ai.prediction.recording import own_values
-from great_ai.settings import Settings
+from great_ai.prediction.scope import current_scope
+from great_ai.runtime import Runtime
+from great_ai.runtime.context import Context
 from great_ai.tracing.documents import Document, Record
+from great_ai.tracing.sink import Collector
 from great_ai.utilities.parallel.failures import Failure
 
 
@@ -36,85 +39,85 @@ class Finished(NamedTuple):
 
 class Share(NamedTuple):
     finished: list[Finished]
-    nested: list[Record]
-    """The traces of other wrapped functions that were called on the way."""
-
-
-@dataclass
-class _Collector:
-    records: list[Record] = field(default_factory=list)
-
-    def store(self, records: Sequence[Record]) -> None:
-        self.records.extend(records)
-
-    def store_soon(self, record: Record) -> "asyncio.Future[None]":
-        self.records.append(record)
-        stored = asyncio.get_running_loop().create_future()
-        stored.set_result(None)
-        return stored
+    records: list[Record]
+    """The items' traces, and those of other wrapped functions that were called on the way."""
 
 
 class Task:
     """Made by the caller, and unpickled once in each worker."""
 
     def __init__(
-        self, predictor: Predictor, settings: Settings, *, is_local: bool, keeps_values: bool
+        self, function: Function, runtime: Runtime, *, is_local: bool, keeps_values: bool
     ) -> None:
-        self._predictor, self._keeps_values = predictor, keeps_values
-        context = live_context(settings)
-        self._rules = {
-            name: getattr(context, name)
-            for name in ("environment", "cache_size", "max_value_bytes", "logs_stack")
-        }
-        for request in predictor.model_requests:
-            # A helper's model may be one that this function never asks for.
-            with suppress(*() if request.is_attached else (FileNotFoundError,)):
-                context.models.version_of(request)
-        self._versions = {(r.key, r.version): v for r, v in context.models.in_use().items()}
+        self._endpoint = Endpoint(function)
+        self._keeps_values = keeps_values
+        self._settings = runtime.settings
+        self._stand_ins = runtime.models.stand_ins
 
-        backend = self._backend = settings.large_file_choice.backend
-        shares_disk = is_local or issubclass(backend, LargeFileLocal)
-        names = ["_credentials", "max_cache_size", *(["cache_path"] if shares_disk else [])]
-        self._backend_settings = {name: getattr(backend, name) for name in names}
+        # A batch that a wrapped function starts is part of that function's call.
+        scope = current_scope()
+        parent = scope and scope.call
+        self._parent_id = parent.trace_id if parent else None
+        self._request_id = parent.request_id if parent else None
+        self._versions = _versions(function, (scope or runtime).context.models)
+        self._versions |= scope.versions if scope else {}
+
+        self._backend = runtime.stores.large_file_choice.backend
+        names = ["_credentials", "max_cache_size"]
+        if is_local or issubclass(self._backend, LargeFileLocal):
+            names.append("cache_path")
+        self._backend_settings = {name: getattr(self._backend, name) for name in names}
 
     def run(self, items: list[Item]) -> Share:
-        calls, nested = self._begin(items)
-        self._predictor.resolver.resolve_together(calls)
-        return Share([self._finish(call) for call in calls], nested.records)
+        collector = Collector()
+        calls = self._begin(items, collector)
+        self._endpoint.answer(calls)
+        return Share([self._finished(call) for call in calls], collector.records)
 
     async def run_async(self, items: list[Item]) -> Share:
-        calls, nested = self._begin(items)
-        await self._predictor.resolver.resolve_together_async(calls)
-        return Share([self._finish(call) for call in calls], nested.records)
+        collector = Collector()
+        calls = self._begin(items, collector)
+        await self._endpoint.answer_async(calls)
+        return Share([self._finished(call) for call in calls], collector.records)
 
     @cached_property
     def _context(self) -> Context:
         repository = repository_of(type("Shipped", (self._backend,), self._backend_settings))
-
-        def resolve(key: str, version: int | str) -> int:
-            known = self._versions.get((key, version))
-            return repository.resolve(key, version) if known is None else known
-
-        return Context(models=ModelSet(repository, resolve), sink=_Collector, **self._rules)
-
-    def _begin(self, items: list[Item]) -> tuple[list[Call], _Collector]:
-        nested, predictor = _Collector(), self._predictor
-        context = replace(self._context, sink=lambda: nested)
-        calls = [
-            predictor.begin(context, item.kwargs)
-            if item.is_converted
-            else predictor.begin_python(context, item.args, item.kwargs)
-            for item in items
-        ]
-        return calls, nested
-
-    def _finish(self, call: Call) -> Finished:
-        outcome = call.outcome
-        assert outcome is not None
-        if isinstance(outcome.error, KeyboardInterrupt):
-            raise outcome.error
-        return Finished(
-            self._predictor.trace_builder.document(call, outcome),
-            own_values(call, outcome) if self._keeps_values else {},
-            None if outcome.error is None else Failure(outcome.error),
+        source = ModelSource(repository, self._stand_ins)
+        models = ModelSet(source, partial(resolve_as_known, self._versions))
+        return Context(
+            settings=self._settings, models=models, caches={}, sink=Collector, is_offline=True
         )
+
+    def _begin(self, items: list[Item], collector: Collector) -> list[Call]:
+        context = replace(self._context, sink=lambda: collector)
+        calls = []
+        for item in items:
+            call = Call(context)
+            call.parent_id = self._parent_id
+            call.request_id = self._request_id
+            if item.is_converted:
+                calls.append(self._endpoint.begin(call, item.kwargs))
+            else:
+                calls.append(self._endpoint.begin_python(call, item.args, item.kwargs))
+        return calls
+
+    def _finished(self, call: Call) -> Finished:
+        assert call.outcome is not None
+        error = call.outcome.error
+        if isinstance(error, KeyboardInterrupt):
+            raise error
+        values = own_values(call) if self._keeps_values else {}
+        return Finished(call.document, values, None if error is None else Failure(error))
+
+
+def _versions(function: Function, models: ModelSet) -> dict[Wanted, int]:
+    """Chosen here, once, so that every worker uses the same."""
+    for request in function.model_requests(models):
+        if request.is_attached:
+            models.version_of(request)
+        else:
+            with suppress(FileNotFoundError):  # this function may never call that helper
+                models.version_of(request)
+    versions = {request.wanted: version for request, version in models.in_use().items()}
+    return versions | {each.wanted: models.version_of(each) for each in function.own_requests}

@@ -29,7 +29,7 @@ def batch(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a wrapped function over each row of a file, on every core or on a cluster."""
-    from great_ai.server.app_file import locate
+    from great_ai.server.apps.files import locate
 
     if output.exists() and any(p.exists() and output.samefile(p) for p in (file, locate(app)[0])):
         raise typer.BadParameter("That would overwrite the input.", param_hint="--output")
@@ -50,16 +50,18 @@ def _run(app: str, file: Path, output: Path, scheduler: str | None) -> Counter[s
     from pydantic_core import to_json
     from tqdm import tqdm
 
-    from great_ai import settings
+    from great_ai import runtime
     from great_ai.batch.rows import read_rows
     from great_ai.batch.running import run_items
     from great_ai.batch.task import Item
-    from great_ai.server.app_file import load_app
-    from great_ai.tracing.documents import to_response
+    from great_ai.server.apps.finding import load_function
     from great_ai.tracing.files import write_csv
+    from great_ai.tracing.responses import to_response
 
-    predictor, configured = load_app(app), settings.current()
-    rows = read_rows(file, predictor.signature, configured.limits.max_body_bytes, predictor.secrets)
+    function = load_function(app)
+    current = runtime.current()  # the app has configured it by now
+    max_row_bytes = current.settings.limits.max_body_bytes
+    rows = read_rows(file, function.signature, max_row_bytes, function.secrets)
     lines: deque[int] = deque()
     tally = Counter(succeeded=0, failed=0)
 
@@ -76,17 +78,17 @@ def _run(app: str, file: Path, output: Path, scheduler: str | None) -> Counter[s
                 fail(line, problem)
 
     def documents(executor: Any) -> Generator["Document", None, None]:
-        with closing(run_items(predictor, configured, items(), executor=executor)) as results:
+        with closing(run_items(function, current, items(), executor=executor)) as results:
             for document, _, failure in results:
                 line = lines.popleft()
                 if failure is None:
                     tally["succeeded"] += 1
                 else:
-                    fail(line, document["exception"])
+                    fail(line, str(document["exception"]))
                 yield document
 
     is_table = output.suffix.lower() == ".csv"
-    with _cluster(scheduler, predictor.module) as executor, closing(documents(executor)) as rest:
+    with _cluster(scheduler, function.module) as executor, closing(documents(executor)) as rest:
         # The output is opened once the run is under way, so a failure to start spares an old one.
         traces = chain([*islice(rest, 1)], rest)
         with output.open("w", encoding="utf-8-sig" if is_table else "utf-8", newline="") as written:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from great_ai.cli.reporting import AppArgument, JsonFlag, prints_to_stderr, report, table
-from great_ai.monitoring.reports import Comparison, Evaluation
+from great_ai.evaluation.reports import Comparison, Evaluation
 
 _CHANGES_SHOWN = 10
 _ERRORS_SHOWN = 3
@@ -47,20 +47,20 @@ def evaluate(
     lowest, highest = _bounds(minimum, "--min"), _bounds(maximum, "--max")
     wanted = [tag.strip() for each in tags or ["test"] for tag in each.split(",")]
 
-    from great_ai import settings
-    from great_ai.monitoring import comparison, evaluation
-    from great_ai.server.app_file import load_app
+    from great_ai import runtime
+    from great_ai.evaluation import comparison, trials
+    from great_ai.server.apps.finding import load_function
 
     compared = None
     with prints_to_stderr():
-        predictor = load_app(app)
+        function = load_function(app)
         if baseline:
             compared = comparison.compare(
-                predictor, settings.current(), wanted, models=models, against=baseline
+                function, runtime.current(), wanted, models=models, against=baseline
             )
             result = compared.candidate
         else:
-            result = evaluation.evaluate(predictor, settings.current(), wanted, models=models)
+            result = trials.evaluate(function, runtime.current(), wanted, models=models)
 
     missed = list(_missed(result, lowest, highest))
     data = {**asdict(result), "passed": not missed, "missed": missed}

@@ -124,9 +124,9 @@ def open_repository(backend: Backend | None, secrets: Path | None) -> "Repositor
         return repository_of(LargeFileLocal)
     remote = LargeFileS3 if backend is Backend.S3 else LargeFileMongo
     if secrets is None:
-        from great_ai import settings
+        from great_ai import runtime
 
-        configured = settings.current().repository  # also reads s3.ini and mongo.ini
+        configured = runtime.current().stores.repository  # also reads s3.ini and mongo.ini
         return configured if backend is None else repository_of(remote)
 
     credentials = ConfigFile(secrets)

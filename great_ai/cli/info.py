@@ -12,10 +12,11 @@ from great_ai.errors import GreatAIError
 
 def info(as_json: JsonFlag = False) -> None:
     """Show which stores this folder uses, why, and whether they answer."""
-    from great_ai import settings
-    from great_ai.server.access import Access
+    from great_ai import runtime
+    from great_ai.server.http.access import Access
 
-    configured, access = settings.current(), Access.from_environment()
+    configured = runtime.current().stores
+    access = Access.from_environment()
     traces, repository = configured.traces, configured.repository
     files = configured.large_file_choice
     stores = {
@@ -28,7 +29,7 @@ def info(as_json: JsonFlag = False) -> None:
     general = {
         "version": great_ai.__version__,
         "python": platform.python_version(),
-        "environment": configured.environment,
+        "environment": runtime.current().settings.environment,
         "home": str(configured.home),
     }
     keys_set = [name for name, key in keys.items() if key]

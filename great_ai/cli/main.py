@@ -2,7 +2,11 @@
 
 import re
 import sys
+from typing import Annotated
 
+import typer
+
+import great_ai
 from great_ai.cli import files, models, traces
 from great_ai.cli.batch import batch
 from great_ai.cli.evaluate import evaluate
@@ -19,6 +23,21 @@ app.add_typer(files.app, name="files")
 app.add_typer(traces.app, name="traces")
 
 _APP_FILE = re.compile(r".+\.(py|ipynb)(:\w+)?", re.IGNORECASE)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"great-ai {great_ai.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

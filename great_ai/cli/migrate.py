@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 def migrate(as_json: JsonFlag = False) -> None:
     """Copy 0.1.11's local data into .great-ai, or embedded traces into MongoDB. Deletes nothing."""
-    from great_ai import MongoDbDriver, ParallelTinyDbDriver, SqliteDriver, settings
+    from great_ai import MongoDbDriver, ParallelTinyDbDriver, SqliteDriver, runtime
     from great_ai.large_file.migration import migrate_local_files
-    from great_ai.tracing.driver import collection_of
+    from great_ai.tracing.own_driver import collection_of
 
-    configured = settings.current()
+    configured = runtime.current().stores
     embedded, old = collection_of(SqliteDriver()), collection_of(ParallelTinyDbDriver())
     is_to_mongo = configured.driver_choice.backend is MongoDbDriver
     target = configured.traces if is_to_mongo else embedded

@@ -16,7 +16,7 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AppArgument = Annotated[
     str,
     typer.Argument(
-        metavar="APP", help="file.py or file.ipynb, with :function if it wraps several."
+        metavar="APP", help="file.py or file.ipynb, with :name to choose a function or Service."
     ),
 ]
 

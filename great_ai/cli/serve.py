@@ -8,7 +8,7 @@ import typer
 
 from great_ai.cli.reporting import AppArgument, table
 from great_ai.home import is_production
-from great_ai.server.protocol import Ready, ServeOptions
+from great_ai.server.processes.messages import Ready, ServeOptions
 
 
 def serve(
@@ -32,10 +32,13 @@ def serve(
     timeout_keep_alive: Annotated[
         int, typer.Option("--timeout_keep_alive", min=1, help="Seconds to keep idle connections.")
     ] = 600,
+    access_log: Annotated[
+        bool, typer.Option("--access-log", help="Print a line of JSON for each request.")
+    ] = False,
 ) -> None:
-    """Serve a wrapped function as a REST API, with its docs and dashboard."""
-    from great_ai.server.access import Access, is_loopback
-    from great_ai.server.supervisor import ServeError, Supervisor
+    """Serve a wrapped function or a Service as a REST API, with its docs and dashboard."""
+    from great_ai.server.http.access import Access, is_loopback
+    from great_ai.server.processes.supervisor import ServeError, Supervisor
 
     if not re.fullmatch(r"[A-Za-z0-9._~/-]*", root_path):
         raise typer.BadParameter("use letters, digits and . _ ~ / -", param_hint="--root-path")
@@ -53,6 +56,7 @@ def serve(
         root_path="".join(f"/{part}" for part in root_path.split("/") if part),
         no_auth=no_auth,
         keep_alive_seconds=timeout_keep_alive,
+        logs_access=access_log,
     )
     Supervisor(options, partial(_announce, options)).run()
 
@@ -61,8 +65,9 @@ def _announce(options: ServeOptions, ready: Ready, port: int) -> None:
     host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(options.host, options.host)
     base = f"http://{f'[{host}]' if ':' in host else host}:{port}{options.root_path}"
     workers = f"{options.workers}{', reloading on changes' if options.reloads else ''}"
-    rows = {label: base + path for label, path in ready.paths.items()} | ready.facts
-    lines = table([("", label, text) for label, text in {**rows, "Workers": workers}.items()])
+    rows = [(label, base + path) for label, path in ready.paths]
+    rows += [*ready.facts.items(), ("Workers", workers)]
+    lines = table([("", label, text) for label, text in rows])
     typer.echo(
         "\n".join([f"Serving {ready.title}", lines, *(f"  Note: {a}" for a in ready.advice)])
     )

@@ -78,9 +78,9 @@ def prune_traces(
 
 
 def _store() -> "Collection":
-    from great_ai import settings
+    from great_ai import runtime
 
-    return settings.current().traces
+    return runtime.current().stores.traces
 
 
 def _moment_ago(age: str) -> datetime:

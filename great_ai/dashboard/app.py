@@ -23,7 +23,7 @@ from great_ai.dashboard.pages import (
     traces,
     try_it,
 )
-from great_ai.dashboard.parts import Node, badge, box, empty, link, notice
+from great_ai.dashboard.parts import Node, badge, box, empty, link, notice, switch
 from great_ai.dashboard.visit import Visit
 from great_ai.errors import StorageError
 
@@ -117,7 +117,8 @@ def _route(app: Dash, home: Visit) -> None:
     def show(pathname: str, search: str, _: int, shown: dict[str, str]) -> Any:
         visit = home.at(pathname, search)
         page = _page_at(visit)
-        is_new = shown.get("address") != visit.changed()
+        address = f"{pathname}{search}"
+        is_new = shown.get("address") != address
         if not is_new and not page.refreshes(visit):
             return no_update
         frame, has_frame = _attempt(page.frame, visit) if is_new else (no_update, True)
@@ -128,11 +129,13 @@ def _route(app: Dash, home: Visit) -> None:
             frame,
             live if is_new or digest != shown.get("digest") else no_update,
             live and f"Updated at {datetime.now(UTC):%H:%M:%S}. Times are in UTC.",
-            {"address": visit.changed(), "digest": digest} if has_frame else {},
+            {"address": address, "digest": digest} if has_frame else {},
         )
 
 
 def _page_at(visit: Visit) -> Page:
+    if visit.names_unknown_function:
+        return Page("Not found", _no_such_function)
     if visit.page == "traces" and visit.item:
         return Page("Trace", trace.frame)
     return _PAGES.get(visit.page) or Page("Not found", _not_found)
@@ -141,6 +144,12 @@ def _page_at(visit: Visit) -> Page:
 def _not_found(visit: Visit) -> Node:
     back = link("Go to the overview", visit.link(""), "button")
     return empty("There is no such page", "Check the address, or choose a page above.", back)
+
+
+def _no_such_function(visit: Visit) -> Node:
+    names = ", ".join(visit.deployment.functions)
+    back = link("Go to the overview", visit.link(""), "button")
+    return empty("There is no such function", f"This service has {names}.", back)
 
 
 def _attempt(draw: Callable[[Visit], Node], visit: Visit) -> tuple[Node, bool]:
@@ -178,4 +187,17 @@ def _header(visit: Visit) -> Node:
         ),
         html.Nav(tabs),
         docs if settings.route_config.docs_endpoints_enabled else None,
+        _function_switch(visit) if deployment.has_several else None,
     )
+
+
+def _function_switch(visit: Visit) -> Node:
+    """Leads to the same page of each function. One trace's page belongs to none of them."""
+    page = visit.page if visit.page in _PAGES else ""
+    period = visit.options.get("period")
+    is_about_one = not visit.item and not visit.names_unknown_function
+    choices = [
+        (name, visit.about(each).link(page, period=period), is_about_one and each is visit.function)
+        for name, each in visit.deployment.functions.items()
+    ]
+    return box("functions", html.Span("Function", className="note"), switch(choices))

@@ -100,8 +100,9 @@ def _change(visit: Visit, document: Document | None, action: str | None, text: s
             feedback = decode(answer_in(document["output"]))
         elif action == "feedback-save":
             feedback = read_feedback(text, _typical_output(visit, document))
-        if visit.deployment.set_feedback(document["trace_id"], feedback):
-            return {**document, "feedback": encode(feedback)}
+        if visit.deployment.runtime.set_feedback(document["trace_id"], feedback):
+            document["feedback"] = encode(feedback)
+            return document
     raise ValueError("The trace has been deleted.")
 
 
@@ -115,7 +116,7 @@ def _typical_output(visit: Visit, document: Document) -> Json:
     output = document["output"]
     if tells_its_type(output):
         return output
-    others = (each["output"] for each in search.recent(visit))
+    others = (each["output"] for each in search.recent(visit.about_trace(document)))
     return next(filter(tells_its_type, others), output)
 
 

@@ -98,7 +98,7 @@ def labelled(label: Node, control: Node, kind: str = "") -> Node:
 def no_traffic(visit: Visit) -> Node:
     if not visit.deployment.settings.route_config.prediction_endpoint_enabled:
         return empty("No predictions yet", "Call the function from Python, and it shows up here.")
-    words = "Call the function from Python or post to /predict, and it shows up here."
+    words = f"Call the function from Python or post to {visit.predict_path}, and it shows up here."
     return empty(
         "No predictions yet", words, link("Make the first one", visit.link("try"), "button primary")
     )

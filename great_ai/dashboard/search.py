@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from great_ai.dashboard import wording
 from great_ai.dashboard.answers import read_number, read_scalar
@@ -12,9 +12,9 @@ from great_ai.dashboard.drawing.shapes import is_number
 from great_ai.dashboard.visit import Visit
 from great_ai.tracing.documents import Document
 from great_ai.tracing.query import Filter, Query, SortBy
-from great_ai.tracing.trace import CACHED, ONLINE
+from great_ai.tracing.tags import CACHED, ONLINE
 
-LATENCY = "original_execution_time_ms"
+LATENCY: Final = "original_execution_time_ms"
 NEWEST_FIRST = SortBy("created", "desc")
 SEARCHED = 20_000
 """A filter or a sort reads every trace in its way, so it gets this many unless asked for all."""
@@ -24,7 +24,12 @@ KINDS = {
     "feedback": "With feedback",
     "unlabelled": "Without feedback",
     "failed": "Failed",
+    "cancelled": "Cancelled",
     "cached": "From the cache",
+}
+_FILTERS_OF_KIND = {
+    "failed": (Filter("exception", "!=", ""), Filter("status", "!=", "cancelled")),
+    "cancelled": (Filter("status", "=", "cancelled"),),
 }
 OPERATORS = {"contains": "contains", "=": "=", "!=": "≠", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _FIELDS = {
@@ -33,6 +38,8 @@ _FIELDS = {
     "feedback": "Feedback",
     "exception": "Error",
     "trace_id": "Trace id",
+    "request_id": "Request id",
+    "parent_id": "Parent's trace id",
     LATENCY: "Latency in ms",
 }
 _MOST_KEYS = 100
@@ -46,7 +53,7 @@ class Search(NamedTuple):
 
 
 def predictions(visit: Visit, take: int) -> Query:
-    return Query(tags=(visit.deployment.name, ONLINE), sort=(NEWEST_FIRST,), take=take)
+    return Query(tags=(visit.function.name, ONLINE), sort=(NEWEST_FIRST,), take=take)
 
 
 def in_time(documents: Iterable[Document]) -> Iterator[Document]:
@@ -60,14 +67,14 @@ def in_time(documents: Iterable[Document]) -> Iterator[Document]:
 
 
 def recent(visit: Visit) -> Iterator[Document]:
-    return in_time(visit.deployment.settings.traces.select(predictions(visit, 30)))
+    return in_time(visit.deployment.stores.traces.select(predictions(visit, 30)))
 
 
 def recent_values(visit: Visit) -> dict[str, Any]:
     """An example of each logged value, from which to offer filters and to tell their types."""
     found: dict[str, Any] = {}
     for document in recent(visit):
-        answers = {name: document[name] for name in ("output", "feedback")}
+        answers = {"output": document["output"], "feedback": document["feedback"]}
         for key, value in (document["logged_values"] | answers).items():
             if found.get(key) is None and len(found) < _MOST_KEYS:
                 found[key] = value
@@ -97,7 +104,7 @@ def search(visit: Visit, *, is_sorted: bool = True) -> Search:
         tags=filter(
             None,
             [
-                visit.deployment.name,
+                visit.function.name,
                 ONLINE,
                 CACHED if kind == "cached" else "",
                 options.get("tag", "").strip(),
@@ -108,13 +115,13 @@ def search(visit: Visit, *, is_sorted: bool = True) -> Search:
         has_feedback={"feedback": True, "unlabelled": False}.get(kind),
         sort=[NEWEST_FIRST],
     )
-    filters = [Filter("exception", "!=", "")] if kind == "failed" else []
+    filters = list(_FILTERS_OF_KIND.get(kind, ()))
     filters += [_typed_filter(visit, text)] if (text := options.get("q", "").strip()) else []
     sort = SortBy(order.removeprefix("-"), "desc" if order.startswith("-") else "asc")
     reads_all = any(f.property != "trace_id" or f.operator != "=" for f in filters)
     out_of = None
     if (reads_all or sort.column_id != "created") and not options.get("all"):
-        traces = visit.deployment.settings.traces
+        traces = visit.deployment.stores.traces
         if len(edge := list(traces.select(replace(query, skip=SEARCHED - 1, take=2)))) == 2:
             query, out_of = replace(query, since=edge[0]["created"]), traces.count(query)
     return Search(replace(query, filters=tuple(filters), sort=(sort, NEWEST_FIRST)), out_of)
@@ -124,7 +131,7 @@ def _typed_filter(visit: Visit, text: str) -> Filter:
     field, operator = visit.options.get("in", "logged_values"), visit.choice("is", OPERATORS)
     if field == "trace_id" and len(text) == 36:
         operator = "=" if operator == "contains" else operator
-    if operator == "contains" or field in ("trace_id", "exception"):
+    if operator == "contains" or field in ("trace_id", "request_id", "parent_id", "exception"):
         return Filter(field, operator, text)
     example = 0.0 if field == LATENCY else recent_values(visit).get(field)
     if field == "logged_values" or isinstance(example, dict | list):

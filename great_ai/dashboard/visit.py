@@ -6,9 +6,11 @@ from datetime import timedelta
 from typing import Any, Self
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
+from great_ai.dashboard import lineage
 from great_ai.monitoring.monitor import Monitor
 from great_ai.monitoring.stored import belongs_to
-from great_ai.prediction.deployment import Deployment
+from great_ai.prediction.function import Function
+from great_ai.serving.deployment import Deployment
 from great_ai.tracing.documents import Document
 
 Schema = dict[str, Any]
@@ -25,9 +27,11 @@ PERIODS = {
 @dataclass(frozen=True)
 class Visit:
     deployment: Deployment
-    monitor: Monitor
-    schemas: Callable[[], tuple[Schema, Schema, dict[str, Schema]]]
-    """The JSON Schemas of the arguments and the output, and the definitions that they use."""
+    function: Function
+    """The one that the page is about."""
+    monitors: Mapping[str, Monitor]
+    schemas: Callable[[Function], tuple[Schema, dict[str, Schema]]]
+    """Gives the JSON Schema of a function's arguments, and the definitions that it uses."""
     root: str
     """The prefix that the whole service is under."""
     page: str = ""
@@ -35,14 +39,38 @@ class Visit:
     """What follows the page in the path: a trace's id."""
     options: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def monitor(self) -> Monitor:
+        return self.monitors[self.function.name]
+
+    @property
+    def predict_path(self) -> str:
+        if self.function is self.deployment.first:
+            return "/predict"
+        return f"/predict/{quote(self.function.name)}"
+
     def at(self, pathname: str | None, search: str | None) -> Self:
         path = unquote(pathname or "").removeprefix(f"{self.root}/dashboard")
         page, _, item = path.strip("/").partition("/")
         options = dict(parse_qsl((search or "").removeprefix("?")))
-        return replace(self, page=page, item=item, options=options)
+        function = self.deployment.functions.get(options.get("function", ""), self.deployment.first)
+        return replace(self, function=function, page=page, item=item, options=options)
+
+    @property
+    def names_unknown_function(self) -> bool:
+        return self.options.get("function", self.function.name) != self.function.name
+
+    def about(self, function: Function) -> Self:
+        return replace(self, function=function)
+
+    def about_trace(self, document: Document) -> Self:
+        """About the trace's own function, if the service has it."""
+        return self.about(self.deployment.functions.get(document["function"] or "", self.function))
 
     def link(self, page: str, item: str = "", /, **options: object) -> str:
+        """An address that is about the same function."""
         path = f"{page}/{quote(item, safe='')}" if item else page
+        options["function"] = None if self.function is self.deployment.first else self.function.name
         query = urlencode({name: value for name, value in options.items() if value})
         return f"{self.root}/dashboard/{path}{'?' if query else ''}{query}"
 
@@ -59,7 +87,14 @@ class Visit:
         chosen = self.choice("period", PERIODS, default)
         return chosen, PERIODS[chosen][1]
 
+    def is_ours(self, document: Document) -> bool:
+        return any(belongs_to(document, name) for name in self.deployment.functions)
+
     def trace(self, trace_id: str) -> Document | None:
-        """A trace, unless it belongs to another function in the same store."""
-        document = self.deployment.trace(trace_id)
-        return document if document and belongs_to(document, self.deployment.name) else None
+        """A trace, unless it has nothing to do with this service, whose store may be shared."""
+        stores = self.deployment.stores
+        document = stores.find_trace(trace_id)
+        if document is None or self.is_ours(document):
+            return document
+        is_related = any(map(self.is_ours, lineage.relatives_of(document, stores.traces)))
+        return document if is_related else None

@@ -1,1 +1,1 @@
-"""Models: saving them, loading them, and moving their aliases."""
+"""Models: choosing their versions, loading them, and following their aliases."""

@@ -1,6 +1,5 @@
-"""Turning each `use_model` into one version, and that version into an object."""
+"""Turning a key and a version into an object."""
 
-import itertools
 import logging
 import re
 import threading
@@ -8,36 +7,18 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from weakref import WeakValueDictionary
 
 from great_ai.errors import GreatAIError
-from great_ai.large_file.names import LATEST
 from great_ai.large_file.repository import Repository
 from great_ai.models import provenance
+from great_ai.models.requests import ModelRequest
 
 logger = logging.getLogger("great_ai")
-
-VersionResolver = Callable[[str, int | str], int]
 
 
 class ModelLoadError(GreatAIError):
     """A stored model could not be turned into an object."""
-
-
-@dataclass(eq=False)
-class ModelRequest:
-    """What one `use_model` asks for."""
-
-    key: str
-    version: int | str
-    loader: Callable[[Path], Any] | None
-    is_attached: bool = False
-    """Whether it decorates a wrapped function, and not a helper that any of them may call."""
-
-    @property
-    def follows_alias(self) -> bool:
-        version = self.version
-        return isinstance(version, str) and version != LATEST and not version.isdecimal()
 
 
 @dataclass(eq=False)
@@ -47,86 +28,45 @@ class LoadedModel:
     value: Any
 
 
-_generations = itertools.count()
-_loading = threading.RLock()
-_in_memory: WeakValueDictionary[tuple[Any, ...], LoadedModel] = WeakValueDictionary()
+class ModelSource:
+    """A repository's models, each loaded once however many functions use it.
 
-
-class ModelSet:
-    """One version for each request, fixed from when it is first needed.
-
-    A call keeps the set that it began with, and moving an alias makes a new set. So a call
-    never sees two versions, and `generation` in a cache key stands for all of them.
+    Args:
+        stand_ins: Objects by key, which tests use in place of every stored version.
     """
 
-    def __init__(self, repository: Repository, resolve: VersionResolver | None = None) -> None:
+    def __init__(self, repository: Repository, stand_ins: Mapping[str, Any]) -> None:
         self.repository = repository
-        self.generation = next(_generations)
-        self._resolve = resolve or repository.resolve
-        self._versions: WeakKeyDictionary[ModelRequest, int] = WeakKeyDictionary()
-        self._loaded: WeakKeyDictionary[ModelRequest, LoadedModel] = WeakKeyDictionary()
+        self.stand_ins = stand_ins
+        self._lock = threading.RLock()
+        self._in_memory: WeakValueDictionary[tuple[Any, ...], LoadedModel] = WeakValueDictionary()
 
-    def version_of(self, request: ModelRequest) -> int:
-        if (version := self._versions.get(request)) is None:
-            version = self._resolve(request.key, request.version)
-            version = self._versions.setdefault(request, version)
-        return version
+    def resolve(self, key: str, version: int | str) -> int:
+        if key in self.stand_ins:
+            return int(version) if str(version).isdecimal() else 0
+        return self.repository.resolve(key, version)
 
-    def get(self, request: ModelRequest) -> LoadedModel:
-        if (model := self._loaded.get(request)) is None:
-            model = self._loaded[request] = self._load(request, self.version_of(request))
-        return model
-
-    def has_loaded(self, request: ModelRequest) -> bool:
-        return request in self._loaded
-
-    def in_use(self) -> dict[ModelRequest, int]:
-        requests = (reference() for reference in self._versions.keyrefs())
-        return {request: self._versions[request] for request in requests if request}
-
-    def with_versions(self, versions: Mapping[str, int | str]) -> "ModelSet":
-        """A set in which the given keys have other versions."""
-        numbers = {key: self.repository.resolve(key, version) for key, version in versions.items()}
-        other = self._without(lambda request: request.key in numbers)
-        other._resolve = lambda key, v: numbers[key] if key in numbers else self._resolve(key, v)
-        return other
-
-    def with_moved(self, request: ModelRequest, version: int) -> "ModelSet":
-        """A set in which an alias stands for another version, which is loaded before it returns."""
-        moved = [r for r in self.in_use() if (r.key, r.version) == (request.key, request.version)]
-        other = self._without(moved.__contains__)
-        for each in moved:
-            other._versions[each] = version
-            other.get(each)
-        return other
-
-    def _without(self, is_left_out: Callable[[ModelRequest], bool]) -> "ModelSet":
-        other = ModelSet(self.repository, self._resolve)
-        for request, version in self.in_use().items():
-            if not is_left_out(request):
-                other._versions[request] = version
-                if request in self._loaded:
-                    other._loaded[request] = self._loaded[request]
-        return other
-
-    def _load(self, request: ModelRequest, version: int) -> LoadedModel:
+    def load(self, request: ModelRequest, version: int) -> LoadedModel:
         key = request.key
+        if key in self.stand_ins:
+            return LoadedModel(key, version, self.stand_ins[key])
         identity = (self.repository.location, key, version, request.loader)
-        with _loading:
-            if (model := _in_memory.get(identity)) is None:
+        with self._lock:
+            if (model := self._in_memory.get(identity)) is None:
                 path = self.repository.fetch(key, version)
                 if changed := provenance.differences(self.repository.metadata(key, version)):
                     logger.warning(
                         "The model %s:%d was saved with %s.", key, version, ", ".join(changed)
                     )
-                value = (request.loader or _default_loader(f"{key}:{version}"))(path)
-                model = _in_memory[identity] = LoadedModel(key, version, value)
+                loader = request.loader or _default_loader(f"{key}:{version}")
+                model = LoadedModel(key, version, loader(path))
+                self._in_memory[identity] = model
             return model
 
 
 def _default_loader(name: str) -> Callable[[Path], Any]:
     def load(path: Path) -> Any:
-        import dill
+        from great_ai.models.unpickling import Unpickler  # imports dill
 
         if path.is_dir():
             return path
@@ -135,7 +75,7 @@ def _default_loader(name: str) -> Callable[[Path], Any]:
                 # Text can pass for the oldest pickle protocols, which nothing writes any more.
                 if file.peek(1)[:1] != b"\x80":
                     raise ValueError("it is not a pickle")
-                return dill.load(file)
+                return Unpickler(file).load()
         except Exception as error:
             raise ModelLoadError(
                 f"The model {name} could not be loaded with dill ({type(error).__name__}: {error})."

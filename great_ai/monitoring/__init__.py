@@ -1,1 +1,1 @@
-"""What the stored traces say about a function: its traffic, quality and drift, and evaluation."""
+"""What the stored traces say about a function: its traffic, quality and drift."""

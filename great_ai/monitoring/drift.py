@@ -16,12 +16,11 @@ from great_ai.monitoring.stored import (
     belongs_to,
     is_prediction,
     is_readable,
-    was_refused,
 )
-from great_ai.prediction.predictor import Predictor
+from great_ai.prediction.function import Function
 from great_ai.tracing.documents import Document
 from great_ai.tracing.query import Query
-from great_ai.tracing.trace import GROUND_TRUTH, OWNER_PREFIX
+from great_ai.tracing.tags import GROUND_TRUTH, OWNER_PREFIX
 from great_ai.values.encoding import Json, encode
 
 OUTPUT = "output"
@@ -38,17 +37,17 @@ class _Row(NamedTuple):
     has_output: bool
 
 
-def measure_drift(reader: Reader, predictor: Predictor) -> Drift:
+def measure_drift(reader: Reader, function: Function) -> Drift:
     online = reader.online()
-    recent = _calls(reader, replace(online, sort=NEWEST_FIRST, take=_RECENT_SIZE), predictor)
-    reference, is_sampled = _training_rows(reader, predictor)
+    recent = _calls(reader, replace(online, sort=NEWEST_FIRST, take=_RECENT_SIZE), function)
+    reference, is_sampled = _training_rows(reader, function)
     is_trained = len(reference) >= FEWEST_SAMPLES
     if not is_trained:
-        earliest = _calls(reader, replace(online, take=_REFERENCE_SIZE), predictor)
+        earliest = _calls(reader, replace(online, take=_REFERENCE_SIZE), function)
         reference, recent = _apart(earliest, recent)
 
     inputs = _columns([row.inputs for row in reference], [row.inputs for row in recent])
-    outputs = _output_columns(reference, recent, predictor.signature.output_annotation, is_trained)
+    outputs = _output_columns(reference, recent, function.signature.output_annotation, is_trained)
     watched = _commonest(outputs, MOST_FEATURES // 5)
     watched = _commonest(inputs, MOST_FEATURES - len(watched)) | watched
     return Drift(
@@ -62,15 +61,15 @@ def measure_drift(reader: Reader, predictor: Predictor) -> Drift:
     )
 
 
-def _calls(reader: Reader, query: Query, predictor: Predictor) -> list[_Row]:
+def _calls(reader: Reader, query: Query, function: Function) -> list[_Row]:
     rows, budget = [], Budget()
     for document in reader.traces.select(query):
         if not budget.allows_another():
             break
-        if is_prediction(document) and not was_refused(document):
+        if is_prediction(document) and document["status"] != "refused":
             logged = document["logged_values"]
-            arguments = {n: logged.get(f"arg:{n}:value") for n in predictor.signature.required}
-            rows.append(_row(document, arguments, predictor))
+            arguments = {n: logged.get(f"arg:{n}:value") for n in function.signature.parameters}
+            rows.append(_row(document, arguments, function))
     return rows
 
 
@@ -81,8 +80,8 @@ def _apart(earliest: list[_Row], latest: list[_Row]) -> tuple[list[_Row], list[_
     return calls[: min(cut, len(earliest))], calls[cut:]
 
 
-def _training_rows(reader: Reader, predictor: Predictor) -> tuple[list[_Row], bool]:
-    signature = predictor.signature
+def _training_rows(reader: Reader, function: Function) -> tuple[list[_Row], bool]:
+    signature = function.signature
 
     def to_row(document: Document) -> _Row | None:
         if not belongs_to(document, reader.function):
@@ -92,7 +91,7 @@ def _training_rows(reader: Reader, predictor: Predictor) -> tuple[list[_Row], bo
             arguments = signature.complete(arguments_for(document, signature))
         except Exception:  # a user's validator may raise anything
             return None
-        return _row(document, {name: encode(v) for name, v in arguments.items()}, predictor)
+        return _row(document, {name: encode(v) for name, v in arguments.items()}, function)
 
     def read(*tags: str) -> tuple[list[_Row], bool]:
         query = Query(tags=("train", GROUND_TRUTH, *tags))
@@ -105,11 +104,11 @@ def _training_rows(reader: Reader, predictor: Predictor) -> tuple[list[_Row], bo
     return shared
 
 
-def _row(document: Document, arguments: dict[str, Json], predictor: Predictor) -> _Row:
+def _row(document: Document, arguments: dict[str, Json], function: Function) -> _Row:
     inputs: Features = {}
     pick = random.Random(document["trace_id"])
     for name, value in arguments.items():
-        if name not in predictor.secrets:
+        if name not in function.secrets:
             add_features(inputs, f"arg:{name}" if name == OUTPUT else name, value, pick)
     output = document["output"]
     has_output = document["exception"] is None and is_readable(output)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeVar, cast
 from great_ai.monitoring.results import Drift, Quality, Traffic
 from great_ai.monitoring.sampling import Reader
 from great_ai.monitoring.traffic import measure_traffic
-from great_ai.prediction.deployment import Deployment
+from great_ai.prediction.function import Function
+from great_ai.serving.deployment import Deployment
 
 R = TypeVar("R", bound=Traffic | Quality | Drift)
 
@@ -29,14 +30,11 @@ class Monitor:
     One result is computed at a time, and it is kept for 2 to 60 seconds: the more it cost, the
     longer. Only a result that cost next to nothing is always fresh. Every method raises
     `StorageError` while the store is down.
-
-    Attributes:
-        listeners: Each is called with every newly computed result.
     """
 
-    def __init__(self, deployment: Deployment) -> None:
-        self.listeners: list[Callable[[Traffic | Quality | Drift], None]] = []
+    def __init__(self, deployment: Deployment, function: Function) -> None:
         self._deployment = deployment
+        self._function = function
         self._computing = threading.Lock()
         self._kept: dict[Hashable, _Kept] = {}
 
@@ -48,7 +46,7 @@ class Monitor:
         """The predictions of the last `period`, or of all time, scored against their feedback."""
         from great_ai.monitoring.quality import measure_quality  # imports NumPy
 
-        annotation = self._deployment.predictor.signature.output_annotation
+        annotation = self._function.signature.output_annotation
         return self._answer(
             ("quality", period), lambda reader: measure_quality(reader, period, annotation)
         )
@@ -57,12 +55,11 @@ class Monitor:
         """Whether the latest arguments and outputs still look like the reference."""
         from great_ai.monitoring.drift import measure_drift  # imports SciPy
 
-        predictor = self._deployment.predictor
-        return self._answer("drift", lambda reader: measure_drift(reader, predictor))
+        return self._answer("drift", lambda reader: measure_drift(reader, self._function))
 
     def _answer(self, question: Hashable, compute: Callable[[Reader], R]) -> R:
-        settings = self._deployment.settings
-        key = (question, settings.traces)
+        stores = self._deployment.stores
+        key = (question, stores.traces)
         # A result that has only just expired is better than a wait behind another thread.
         if kept := self._recall(key, grace=_LONGEST_SECONDS if self._computing.locked() else 0):
             return cast(R, kept)
@@ -70,15 +67,25 @@ class Monitor:
             if kept := self._recall(key):
                 return cast(R, kept)
             began, began_working = time.monotonic(), time.thread_time()
-            is_indexed = settings.driver.is_production_ready
-            result = compute(Reader(settings.traces, self._deployment.name, is_indexed=is_indexed))
+            is_indexed = stores.driver.is_production_ready
+            result = compute(Reader(stores.traces, self._function.name, is_indexed=is_indexed))
             if result.is_sampled or time.thread_time() - began_working > _TRIFLING_SECONDS:
                 self._keep(key, result, cost=time.monotonic() - began)
             else:
                 self._kept.pop(key, None)
-            for listener in self.listeners:
-                listener(result)
+            self._update_gauges(result)
             return result
+
+    def _update_gauges(self, result: Traffic | Quality | Drift) -> None:
+        metrics, name = self._deployment.runtime.metrics, self._function.name
+        if isinstance(result, Quality):
+            metrics.publish(metrics.quality, name, result.metrics)
+        elif isinstance(result, Drift):
+            features = result.features.items()
+            scores = {key: each.score for key, each in features if each.score is not None}
+            drifted = result.drifted
+            metrics.publish(metrics.drift_score, name, scores)
+            metrics.publish(metrics.drift_detected, name, {key: key in drifted for key in scores})
 
     def _recall(self, key: Hashable, grace: float = 0) -> Any:
         kept = self._kept.get(key)

@@ -28,8 +28,9 @@ class Calls:
         start: When the stretch begins.
         count: All calls. Always exact.
         cache_hits: Those answered from the cache. Always exact.
-        errors: Those that ended in an exception. An estimate when the result is sampled.
+        errors: Those that failed or were refused. An estimate when the result is sampled.
         refused: The errors that were refusals of bad input.
+        cancelled: Those whose caller left, which are no errors.
         latency: `None` when no call succeeded.
     """
 
@@ -38,6 +39,7 @@ class Calls:
     cache_hits: int
     errors: int
     refused: int
+    cancelled: int
     latency: Latency | None
 
 

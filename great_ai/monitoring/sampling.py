@@ -12,7 +12,8 @@ from great_ai.monitoring.timeline import Timeline, moment
 from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document
 from great_ai.tracing.query import Query, SortBy
-from great_ai.tracing.trace import ONLINE, timestamp
+from great_ai.tracing.tags import ONLINE
+from great_ai.tracing.trace import timestamp
 
 T = TypeVar("T")
 

@@ -2,29 +2,21 @@
 
 from typing import Any
 
-from great_ai.errors import ArgumentValidationError, MissingArgumentError
 from great_ai.prediction.signature import Signature
 from great_ai.tracing.documents import Document, to_trace
-from great_ai.tracing.trace import GROUND_TRUTH, ONLINE, OWNER_PREFIX
+from great_ai.tracing.tags import ONLINE
 from great_ai.values.encoding import TAG, Json, is_whole
-
-_REFUSALS = {e.__name__ for e in (ArgumentValidationError, MissingArgumentError)}
 
 
 def belongs_to(document: Document, function: str) -> bool:
-    """Whether it is the function's prediction, or ground truth that is its own or nobody's."""
-    tags = document["tags"]
+    """Whether the function made it, or it is ground truth for this function or for any."""
     if is_prediction(document):
-        return function in tags
-    return OWNER_PREFIX + function in tags or not any(t.startswith(OWNER_PREFIX) for t in tags)
+        return function in document["tags"]
+    return document["function"] in (function, None)
 
 
 def is_prediction(document: Document) -> bool:
-    return ONLINE in document["tags"] and GROUND_TRUTH not in document["tags"]
-
-
-def was_refused(document: Document) -> bool:
-    return (document["exception"] or "").partition(":")[0] in _REFUSALS
+    return document["origin"] == ONLINE
 
 
 def is_readable(output: Json) -> bool:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from great_ai.monitoring.results import Calls, Latency, Traffic
 from great_ai.monitoring.sampling import Reader
-from great_ai.monitoring.stored import was_refused
 from great_ai.tracing.documents import Document
-from great_ai.tracing.trace import CACHED, timestamp
+from great_ai.tracing.tags import CACHED, Status
+from great_ai.tracing.trace import timestamp
 
 _SAMPLE_SIZE = 3000
 _FROM_EACH_SLICE = 10
@@ -20,8 +20,7 @@ _FROM_EACH_SLICE = 10
 class _Call(NamedTuple):
     bucket: int
     milliseconds: float
-    has_failed: bool
-    was_refused: bool
+    status: Status
     was_cached: bool
 
 
@@ -33,9 +32,8 @@ def measure_traffic(reader: Reader, period: timedelta | None) -> Traffic:
         return _Call(
             timeline.bucket_of(document["created"]),
             document["original_execution_time_ms"],
-            document["exception"] is not None,
-            was_refused(document),
-            CACHED in document["tags"],
+            document["status"],
+            document["is_cached"],
         )
 
     sample = reader.sample(query, timeline, to_call, size=_SAMPLE_SIZE, at_least=_FROM_EACH_SLICE)
@@ -73,13 +71,19 @@ def measure_traffic(reader: Reader, period: timedelta | None) -> Traffic:
 
 def _summarise(start: datetime, calls: list[tuple[_Call, float]], count: int, hits: int) -> Calls:
     scale = count / sum(weight for _, weight in calls) if calls else 0
+
+    def estimate(*statuses: Status) -> int:
+        return round(scale * sum(weight for call, weight in calls if call.status in statuses))
+
+    answered = [(call.milliseconds, weight) for call, weight in calls if call.status == "ok"]
     return Calls(
         start=start,
         count=count,
         cache_hits=hits,
-        errors=round(scale * sum(weight for call, weight in calls if call.has_failed)),
-        refused=round(scale * sum(weight for call, weight in calls if call.was_refused)),
-        latency=_latency(sorted((c.milliseconds, w) for c, w in calls if not c.has_failed)),
+        errors=estimate("failed", "refused"),
+        refused=estimate("refused"),
+        cancelled=estimate("cancelled"),
+        latency=_latency(sorted(answered)),
     )
 
 

@@ -22,9 +22,6 @@ class PredictionCache:
         self.hits = 0
         self.misses = 0
 
-    def __reduce__(self) -> tuple[type["PredictionCache"], tuple[()]]:
-        return PredictionCache, ()
-
     def __len__(self) -> int:
         return len(self._outcomes)
 
@@ -48,7 +45,7 @@ class PredictionCache:
     def settle(
         self, key: CacheKey, outcome: Outcome | None, size: int, *, is_awaited: bool
     ) -> None:
-        """End a run. Its waiters share its answer or its failure, or else claim again."""
+        """End a run. Its waiters share its answer or the function's failure, or claim again."""
         shared = outcome and outcome.reusable
         with self._lock:
             flight = self._flights.pop((key, is_awaited))
@@ -57,8 +54,8 @@ class PredictionCache:
                 while len(self._outcomes) > size:
                     self._outcomes.popitem(last=False)
         if flight is not None:
-            has_failed = outcome is not None and isinstance(outcome.error, Exception)
-            flight.set_result(outcome if has_failed else shared)
+            has_raised = outcome and outcome.has_run and isinstance(outcome.error, Exception)
+            flight.set_result(outcome if has_raised else shared)
 
     def count_hit(self) -> None:
         with self._lock:

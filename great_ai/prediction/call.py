@@ -1,15 +1,30 @@
 """One call on its way through a wrapped function, and how it ended."""
 
+import asyncio
+import contextvars
+import threading
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from great_ai.errors import ArgumentTypeError, ArgumentValidationError, MissingArgumentError
-from great_ai.prediction.context import Context
-from great_ai.tracing.trace import new_identity
+from great_ai.runtime.context import Context
+from great_ai.tracing.documents import Document, Record
+from great_ai.tracing.identity import new_identity
+from great_ai.tracing.sink import Receipt
+from great_ai.tracing.tags import Status
 from great_ai.values.encoding import Json
 
+if TYPE_CHECKING:
+    from great_ai.prediction.cache import PredictionCache
+    from great_ai.prediction.scope import Scope
+
 CacheKey = tuple[int, str]
+
+LARGE_BYTES = 64 * 1024
+"""Working on a larger value would hold up an event loop, so that work goes to a thread."""
+
+_ending = threading.Lock()
 
 
 @dataclass(slots=True)
@@ -21,28 +36,84 @@ class Outcome:
     models: tuple[tuple[str, int], ...] = ()
     milliseconds: float | None = None
     """How long the function ran, if it ran for this call."""
+    output_bytes: int = 0
     has_secrets: bool = False
     is_cached: bool = False
     reusable: "Outcome | None" = None
     """A copy for the cache, made before anybody could change the output."""
-    output_bytes: int = 0
 
     @property
-    def is_refusal(self) -> bool:
-        """Whether the caller is to blame. A wrong type met inside the function is its own bug."""
-        if isinstance(self.error, ArgumentTypeError | MissingArgumentError):
-            return self.milliseconds is None
-        return isinstance(self.error, ArgumentValidationError)
+    def has_run(self) -> bool:
+        return self.milliseconds is not None
+
+    @property
+    def is_timeout(self) -> bool:
+        """Whether the time limit ended the call, and not a timeout inside the function."""
+        return isinstance(self.error, TimeoutError) and not self.has_run
+
+    @property
+    def status(self) -> Status:
+        error = self.error
+        if error is None:
+            return "ok"
+        if isinstance(error, ArgumentTypeError | MissingArgumentError):
+            # A wrong type that is met inside the function is its own bug, and not the caller's.
+            return "failed" if self.has_run else "refused"
+        if isinstance(error, ArgumentValidationError):
+            return "refused"
+        # A cancellation that leaks out of the function is a failure like any other.
+        if isinstance(error, asyncio.CancelledError) and not self.has_run:
+            return "cancelled"
+        return "failed"
 
 
 class Call:
-    __slots__ = ("arguments", "began", "context", "created", "key", "logged", "outcome", "trace_id")
+    """Each group of attributes is filled by one step. Most calls leave many at their defaults."""
 
-    def __init__(self, context: Context) -> None:
+    # Who is calling.
+    parent_id: str | None = None
+    request_id: str | None = None
+    is_served = False
+    is_traced = True
+    is_large = False
+    variables: contextvars.Context | None = None
+    """The caller's context variables, where the function runs on another thread or task."""
+
+    # The cache.
+    key: CacheKey | None = None
+    known_outcome: Outcome | None = None
+    """A refusal, or the result of an identical call, which spares the call its run."""
+    claim: "tuple[PredictionCache, bool] | None" = None
+    """The cache in which others may wait for this call, and whether they await it."""
+
+    # The queue.
+    queued_at: float | None = None
+    started_at: float | None = None
+
+    # The end.
+    outcome: Outcome | None = None
+    document: Document
+    """The whole trace, also where `record` has a summary in place of a large value."""
+    record: Record
+    receipt: "Receipt | None" = None
+
+    def __init__(self, context: Context, caller: "Scope | None" = None) -> None:
         self.context = context
         self.trace_id, self.created = new_identity()
         self.began = perf_counter()
         self.arguments: dict[str, Any] = {}
         self.logged: dict[str, Any] = {}
-        self.key: CacheKey | None = None
-        self.outcome: Outcome | None = None
+        self.caller = caller
+        if caller is not None:
+            self.is_served = caller.is_served
+            if caller.call is not None:
+                self.parent_id = caller.call.trace_id
+                self.request_id = caller.call.request_id
+
+    def end(self, outcome: Outcome) -> bool:
+        """A result may race with a time limit or a cancellation, and only the first one counts."""
+        with _ending:
+            is_first = self.outcome is None
+            if is_first:
+                self.outcome = outcome
+        return is_first

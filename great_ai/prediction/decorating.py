@@ -28,7 +28,11 @@ _LOOP_RUNNERS = (
 
 
 def is_async(func: Callable[..., Any]) -> bool:
-    """Whether calling it gives a coroutine, also through other libraries' sync decorators."""
+    """Whether calling it is expected to give a coroutine, also through sync decorators.
+
+    `inspect.iscoroutinefunction` needs an answer before the first call. Where this says no and the
+    function does return a coroutine, that is awaited all the same.
+    """
     layer = inspect.unwrap(func, stop=lambda each: _is_coroutine(each) or _runs_a_loop(each))
     if isinstance(layer, functools.partial):
         return is_async(layer.func)

@@ -1,8 +1,8 @@
-"""Running the user's function for one call or for a batch."""
+"""Running the user's function once, for one call or for a batch."""
 
 import asyncio
 import inspect
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from time import perf_counter
 from typing import Any
 
@@ -10,9 +10,8 @@ from pydantic_core import to_json
 
 from great_ai.errors import GreatAIError
 from great_ai.prediction.call import Call, Outcome
-from great_ai.prediction.parameter import Rule
+from great_ai.prediction.function import Function
 from great_ai.prediction.scope import Scope, active_scope
-from great_ai.prediction.signature import Signature
 from great_ai.values.encoding import TAG_BYTES, encode, is_whole
 from great_ai.values.kinds import Kind, kind_of, rows_of
 from great_ai.values.snapshot import snapshot
@@ -24,112 +23,102 @@ class BatchError(GreatAIError):
     """A batched function did not return one output for each item."""
 
 
-class Executor:
-    """Gives one outcome for each call. The calls of a batch share their context."""
+class Run:
+    """Calls the function at once, and catches what it raises. The calls share their context."""
 
-    def __init__(self, signature: Signature, rules: Collection[Rule], is_batched: bool) -> None:
-        self.signature, self.rules, self.is_batched = signature, frozenset(rules), is_batched
-        self.has_secrets = any(rule.is_secret for rule in rules)
-
-    def run(self, calls: Sequence[Call]) -> list[Outcome]:
-        with _Run(self, calls) as run:
-            run.result = self.signature.invoke(run.arguments)
-        return run.outcomes() or [self.run([call])[0] for call in calls]
-
-    async def run_async(self, calls: Sequence[Call]) -> list[Outcome]:
-        with _Run(self, calls) as run:
-            result = self.signature.invoke(run.arguments)
-            run.result = await result if inspect.isawaitable(result) else result
-        return run.outcomes() or [(await self.run_async([call]))[0] for call in calls]
-
-    async def run_one(self, call: Call) -> Outcome:
-        return (await self.run_async([call]))[0]
-
-
-class _Run:
-    """Holds the scope open around the function, and catches what it raises."""
-
-    __slots__ = (
-        "_began",
-        "_calls",
-        "_error",
-        "_executor",
-        "_scope",
-        "_token",
-        "arguments",
-        "result",
-    )
-
-    def __init__(self, executor: Executor, calls: Sequence[Call]) -> None:
-        self._executor, self._calls = executor, calls
+    def __init__(self, function: Function, calls: Sequence[Call]) -> None:
+        self.calls = calls
+        self._function = function
+        self._result: Any = None
         self._error: BaseException | None = None
-        self.result: Any = None
-        self.arguments = calls[0].arguments
-        if executor.is_batched:
-            # A failed batch is run again item by item, so it gets copies that it may change.
-            own = snapshot if len(calls) > 1 else lambda value: value
-            self.arguments = {n: [own(call.arguments[n]) for call in calls] for n in self.arguments}
-
-    def __enter__(self) -> "_Run":
-        executor = self._executor
-        self._scope = Scope(self._calls[0].context, executor.rules, executor.has_secrets)
-        self._token = active_scope.set(self._scope)
+        self._scope = Scope(function, calls)
+        arguments = calls[0].arguments if function.max_batch_size is None else _as_lists(calls)
+        token = active_scope.set(self._scope)
         self._began = perf_counter()
-        return self
+        try:
+            self._result = function.signature.invoke(arguments)
+        except BaseException as error:
+            self._error = error
+        active_scope.reset(token)
 
-    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> bool:
-        self._scope.is_open = False
-        if isinstance(error, GeneratorExit):  # the loop is gone, and its context with it
-            return False
-        active_scope.reset(self._token)
-        self._error = error
-        return not (isinstance(error, asyncio.CancelledError) and _is_being_cancelled())
+    @property
+    def gave_coroutine(self) -> bool:
+        return inspect.iscoroutine(self._result)
+
+    async def wait(self) -> None:
+        """Await what the function returned, if it can be awaited."""
+        if not inspect.isawaitable(self._result):
+            return
+        token = active_scope.set(self._scope)
+        try:
+            self._result = await self._result
+        except GeneratorExit:  # the loop is gone, and the token's context with it
+            raise
+        except BaseException as error:
+            self._error = error
+        active_scope.reset(token)
+        if isinstance(self._error, asyncio.CancelledError) and _is_being_cancelled():
+            self._scope.is_open = False
+            raise self._error
 
     def outcomes(self) -> list[Outcome] | None:
-        """`None` when a batch failed, and it is not known which item is to blame."""
+        """One for each call, or `None` when a batch failed and any item may be to blame."""
         milliseconds = (perf_counter() - self._began) * 1000
-        calls, outputs = self._calls, [self.result]
-        if self._error is None and self._executor.is_batched:
-            outputs = _items(self.result)
-            if len(outputs) != len(calls):
-                self._error = BatchError(
-                    f"{self._executor.signature.name}() must return a list with one output for "
-                    f"each of its {len(calls)} inputs."
-                )
-        if self._error is None:
-            return [self._success(c, o, milliseconds) for c, o in zip(calls, outputs, strict=True)]
-        if len(calls) > 1 and not isinstance(self._error, KeyboardInterrupt):
+        scope, calls = self._scope, self.calls
+        scope.is_open = False
+        error = self._error
+        if error is None:
+            try:
+                outputs = [self._result] if self._function.max_batch_size is None else self._items()
+                pairs = zip(calls, outputs, strict=True)
+                return [self._success(call, output, milliseconds) for call, output in pairs]
+            except Exception as bad_result:
+                error = bad_result
+        if len(calls) > 1 and not isinstance(error, KeyboardInterrupt):
             return None
-        scope = self._scope
         failure = Outcome(
-            None, None, self._error, scope.logged, (*scope.models,), milliseconds, scope.has_secrets
+            error=error,
+            logged=scope.logged,
+            models=tuple(scope.models),
+            milliseconds=milliseconds,
+            has_secrets=scope.has_secrets,
         )
         return [failure] * len(calls)
 
+    def _items(self) -> list[Any]:
+        result = self._result
+        is_list = kind_of(type(result)) in (Kind.LIST, Kind.TUPLE)
+        items = list(rows_of(result)) if is_list or getattr(result, "ndim", 0) > 0 else []
+        if len(items) != len(self.calls):
+            raise BatchError(
+                f"{self._function.name}() must return a list with one output for each of its "
+                f"{len(self.calls)} inputs."
+            )
+        return items
+
     def _success(self, call: Call, output: Any, milliseconds: float) -> Outcome:
-        scope, encoded = self._scope, encode(output)
-        outcome = Outcome(output, encoded, None, scope.logged, (*scope.models,), milliseconds)
+        logged, models = self._scope.logged, tuple(self._scope.models)
+        encoded = encode(output)
         json = to_json(encoded)
-        outcome.output_bytes = size = len(json)
+        size = len(json)
+        outcome = Outcome(output, encoded, None, logged, models, milliseconds, size)
         is_data = TAG_BYTES not in json or is_whole(encoded)
         if call.key is not None and is_data and size <= _LARGEST_CACHED_BYTES:
-            outcome.reusable = Outcome(
-                snapshot(output), encoded, None, scope.logged, outcome.models, is_cached=True
-            )
-            outcome.reusable.output_bytes = size
+            copy = snapshot(output)
+            outcome.reusable = Outcome(copy, encoded, None, logged, models, None, size)
+            outcome.reusable.is_cached = True
         return outcome
 
 
-def _items(result: Any) -> list[Any]:
-    kind = kind_of(type(result))
-    is_sequence = kind in (Kind.LIST, Kind.TUPLE) or getattr(result, "ndim", 0) > 0
-    return list(rows_of(result)) if is_sequence else []
+def _as_lists(calls: Sequence[Call]) -> dict[str, list[Any]]:
+    """A batched function's arguments."""
+    if len(calls) == 1:
+        return {name: [value] for name, value in calls[0].arguments.items()}
+    # A failed batch is run again item by item, so the function gets copies that it may change.
+    return {name: [snapshot(call.arguments[name]) for call in calls] for name in calls[0].arguments}
 
 
 def _is_being_cancelled() -> bool:
     """Tells our own cancellation from one that leaked out of something the function awaited."""
-    try:
-        task = asyncio.current_task()
-    except RuntimeError:
-        return False
+    task = asyncio.current_task()
     return task is not None and task.cancelling() > 0

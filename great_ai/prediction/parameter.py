@@ -46,10 +46,10 @@ def parameter(
     def apply(func: F) -> F:
         refuse_wrapped(func, "parameter")
         signature = Signature(func)
-        if parameter_name not in signature.required:
+        if parameter_name not in signature.parameters:
             raise ValueError(
                 f"{signature.name}() has no parameter {parameter_name!r}; "
-                f"it has {', '.join(signature.required) or 'none'}."
+                f"it has {', '.join(signature.parameters) or 'none'}."
             )
         return decorate(func, rule, partial(_enforce, rule, signature))
 
@@ -60,7 +60,7 @@ def _enforce(
     rule: Rule, signature: Signature, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Arguments:
     scope = current_scope()
-    if scope is not None and rule in scope.applied_rules:
+    if scope is not None and rule in scope.function.rules:
         return args, kwargs  # a wrapped function's rules come before its cache and its batches
 
     given = signature.bind(args, kwargs)

@@ -1,6 +1,5 @@
 """Making the trace of a call that has its outcome."""
 
-import asyncio
 import logging
 from contextlib import suppress
 from time import perf_counter
@@ -8,68 +7,67 @@ from typing import Any
 
 from great_ai.errors import ArgumentValidationError
 from great_ai.prediction.call import Call, Outcome
-from great_ai.prediction.signature import Signature
-from great_ai.tracing.documents import Document, Record, bounded_record, new_document
-from great_ai.tracing.trace import CACHED, ONLINE
+from great_ai.prediction.function import Function
+from great_ai.tracing.documents import FORMAT, Document, encode_exception, encode_logged
+from great_ai.tracing.tags import tags_of_call
+from great_ai.tracing.trace import Trace
 from great_ai.values.snapshot import snapshot
 
 logger = logging.getLogger("great_ai")
 
 
-class TraceBuilder:
-    def __init__(self, signature: Signature, has_secrets: bool) -> None:
-        self._name, self._parameters = signature.name, signature.required
-        self._has_secrets = has_secrets
-
-    def document(self, call: Call, outcome: Outcome) -> Document:
-        """The call's whole trace. A failure is logged here, once."""
-        milliseconds = outcome.milliseconds or (perf_counter() - call.began) * 1000
-        tags = [self._name, ONLINE, call.context.environment]
-        return new_document(
-            call.trace_id,
-            call.created,
-            milliseconds=round(milliseconds, 4),
-            logged_values=_logged(call, outcome),
-            models=outcome.models,
-            exception=None if outcome.error is None else self._report(call, outcome),
-            encoded_output=outcome.encoded_output,
-            tags=[*tags, CACHED] if outcome.is_cached else tags,
-            parameters=self._parameters,
-        )
-
-    def error_text(self, outcome: Outcome) -> str:
-        """The failure as a trace holds it: by its type alone, where it could quote a secret."""
-        error = outcome.error
-        # Monitoring tells a stored refusal from a failure by this name, whatever its subclass.
-        is_refused = outcome.is_refusal and isinstance(error, ArgumentValidationError)
-        name = (ArgumentValidationError if is_refused else type(error)).__name__
-        with suppress(Exception):  # its `__str__` may raise too
-            if not self._is_secret(outcome) and (message := str(error)):
-                return f"{name}: {message}"
-        return name
-
-    def _is_secret(self, outcome: Outcome) -> bool:
-        return self._has_secrets or outcome.has_secrets
-
-    def _report(self, call: Call, outcome: Outcome) -> str:
-        error, text = outcome.error, self.error_text(outcome)
-        if outcome.is_refusal or isinstance(error, asyncio.CancelledError):
-            logger.debug("%s() did not run to its end: %s", self._name, text)
-        else:
-            stack = error if call.context.logs_stack and not self._is_secret(outcome) else None
-            logger.error(
-                "%s() failed in trace %s: %.500r", self._name, call.trace_id, text, exc_info=stack
-            )
-        return text
+def document_of(function: Function, call: Call, outcome: Outcome) -> Document:
+    """The call's whole trace. A failure is logged here, once."""
+    now = perf_counter()
+    queue_ms = 0.0
+    if call.queued_at is not None:
+        queue_ms = ((call.started_at or now) - call.queued_at) * 1000
+    execution_ms = outcome.milliseconds or (now - call.began) * 1000 - queue_ms
+    environment = call.context.settings.environment
+    document: Document = {
+        "trace_id": call.trace_id,
+        "created": call.created,
+        "original_execution_time_ms": round(execution_ms, 4),
+        "logged_values": encode_logged(_logged(call, outcome)),
+        "models": [{"key": key, "version": version} for key, version in outcome.models],
+        "exception": None,
+        "output": outcome.encoded_output,
+        "feedback": None,
+        "tags": tags_of_call(function.name, environment, is_cached=outcome.is_cached),
+        "parameters": function.signature.parameters,
+        "function": function.name,
+        "status": outcome.status,
+        "origin": "online",
+        "is_cached": outcome.is_cached,
+        "queue_time_ms": round(queue_ms, 4),
+        "format": FORMAT,
+    }
+    if call.request_id is not None:
+        document["request_id"] = call.request_id
+    if call.parent_id is not None:
+        document["parent_id"] = call.parent_id
+    if outcome.error is not None:
+        document["exception"] = encode_exception(error_text(function, outcome))
+        _log_failure(function, call, outcome)
+    return document
 
 
-def record_of(call: Call, document: Document) -> Record:
-    """The trace as it is stored, within the call's limit on values."""
-    return bounded_record(document, call.context.max_value_bytes)
+def error_text(function: Function, outcome: Outcome) -> str:
+    """The failure as a trace holds it: by its type alone, where it could quote a secret."""
+    error = outcome.error
+    name = type(error).__name__
+    if outcome.status == "refused" and isinstance(error, ArgumentValidationError):
+        name = ArgumentValidationError.__name__  # its subclasses are private
+    with suppress(Exception):  # its `__str__` may raise too
+        if not _may_quote_secret(function, outcome) and (message := str(error)):
+            return f"{name}: {message}"
+    return name
 
 
-def own_values(call: Call, outcome: Outcome) -> dict[str, Any]:
+def own_values(call: Call) -> dict[str, Any]:
     """The fields in which a Python caller's trace holds the objects, not their stored form."""
+    outcome = call.outcome
+    assert outcome is not None
     # The cache and the rest of a batch share the outcome's values.
     return {
         "output": snapshot(outcome.output) if outcome.is_cached else outcome.output,
@@ -77,6 +75,35 @@ def own_values(call: Call, outcome: Outcome) -> dict[str, Any]:
     }
 
 
+def result_of(call: Call) -> Trace[Any]:
+    """What a Python caller gets: the trace, or else the exception."""
+    assert call.outcome is not None
+    if call.outcome.error is not None:
+        raise call.outcome.error
+    return Trace.model_validate({**call.document, **own_values(call)})
+
+
 def _logged(call: Call, outcome: Outcome) -> dict[str, Any]:
-    """The function's own arguments come first, and win over a helper's of the same name."""
-    return call.logged | outcome.logged | call.logged if outcome.logged else call.logged
+    if not outcome.logged:
+        return call.logged
+    logged = dict(call.logged)
+    for key, value in outcome.logged.items():
+        # The function's own argument wins over a helper's argument of the same name.
+        logged.setdefault(key, value)
+    return logged
+
+
+def _may_quote_secret(function: Function, outcome: Outcome) -> bool:
+    return bool(function.secrets) or outcome.has_secrets
+
+
+def _log_failure(function: Function, call: Call, outcome: Outcome) -> None:
+    text = error_text(function, outcome)
+    if outcome.status != "failed":
+        logger.debug("%s() did not run to its end: %s", function.name, text)
+        return
+    wants_stack = call.context.settings.should_log_exception_stack
+    stack = outcome.error if wants_stack and not _may_quote_secret(function, outcome) else None
+    logger.error(
+        "%s() failed in trace %s: %.500r", function.name, call.trace_id, text, exc_info=stack
+    )

@@ -3,40 +3,65 @@
 import inspect
 import logging
 import reprlib
-from collections.abc import Collection
+from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from great_ai import settings
-from great_ai.prediction.context import Context, live_context
+from great_ai import runtime
+from great_ai.models.live import RESOLVER
+from great_ai.models.loading import LoadedModel
+from great_ai.models.requests import ModelRequest, Wanted
+from great_ai.models.sets import VersionResolver, resolve_as_known
+from great_ai.runtime.context import Context
+from great_ai.utilities import inheritance
 from great_ai.values.snapshot import snapshot
+
+if TYPE_CHECKING:
+    from great_ai.prediction.call import Call
+    from great_ai.prediction.function import Function
 
 logger = logging.getLogger("great_ai")
 
 
 class Scope:
-    """One run of a wrapped function, for one call or for a batch."""
+    """One run of a wrapped function, for one call or for a batch.
 
-    __slots__ = ("applied_rules", "context", "has_secrets", "is_open", "logged", "models", "parent")
+    Attributes:
+        call: The call that is running, or `None` in a batch of several.
+        versions: The model versions that this run, its callers and its helpers have agreed on.
+    """
 
-    def __init__(
-        self, context: Context, applied_rules: Collection[object], has_secrets: bool
-    ) -> None:
-        self.context = context
-        self.applied_rules = applied_rules
-        self.has_secrets = has_secrets
-        self.parent = current_scope()
+    def __init__(self, function: "Function", calls: Sequence["Call"]) -> None:
+        self.function = function
+        self.context: Context = calls[0].context
+        self.call = calls[0] if len(calls) == 1 else None
+        self.is_served: bool = calls[0].is_served
         self.is_open = True
         self.logged: dict[str, Any] = {}
         self.models: dict[tuple[str, int], None] = {}
-        if has_secrets:
+        caller = self.call and self.call.caller
+        self.versions: dict[Wanted, int] = caller.versions if caller else {}
+        self.has_secrets = False
+        self._calls = calls
+        if function.secrets:
             self.note_secret()
 
     def note_secret(self) -> None:
         """An exception may now quote an unlogged value, here and in every caller."""
         self.has_secrets = True
-        if self.parent is not None:
-            self.parent.note_secret()
+        for call in self._calls:
+            if call.caller is not None:
+                call.caller.note_secret()
+
+    def use_model(self, request: ModelRequest) -> LoadedModel:
+        models = self.context.models
+        version = self.versions.setdefault(request.wanted, models.version_of(request))
+        model = models.get(request, version)
+        self.models[model.key, version] = None
+        if not self.is_served:
+            models.uses[model.key, self.function.name] += 1
+        return model
 
 
 active_scope: ContextVar[Scope | None] = ContextVar("great_ai_scope", default=None)
@@ -50,7 +75,29 @@ def current_scope() -> Scope | None:
 
 def current_context() -> Context:
     scope = current_scope()
-    return live_context(settings.current()) if scope is None else scope.context
+    return runtime.current().context if scope is None else scope.context
+
+
+def current_trace_id() -> str | None:
+    """The id that the running call's trace will have, to put into your own logs or records.
+
+    It is `None` outside a call, and in a batched function that is running several calls at once.
+    """
+    scope = current_scope()
+    return None if scope is None or scope.call is None else scope.call.trace_id
+
+
+def _resolver_for_a_worker() -> VersionResolver | None:
+    """A map that a call starts uses that call's model versions."""
+    if (scope := current_scope()) is None:
+        return None
+    models = scope.context.models
+    models.has_gone_to_workers = True
+    chosen = {request.wanted: version for request, version in models.in_use().items()}
+    return partial(resolve_as_known, chosen | scope.versions)
+
+
+inheritance.sources[RESOLVER] = _resolver_for_a_worker
 
 
 def log_argument(logged: dict[str, Any], name: str, value: Any) -> None:

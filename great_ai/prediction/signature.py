@@ -32,9 +32,10 @@ class Signature:
         self.name = name_of(func)
         self.declared = inspect.signature(func)
         parameters = self.declared.parameters.values()
-        self.required = {
+        self.parameters = {
             p.name: p.default is p.empty and p.kind not in _VARIADIC for p in parameters
         }
+        """Every parameter's name, and whether it is required."""
         # Another library's wrapper may take only `*args`, or look at the first of them.
         self._takes_keywords = not hasattr(func, "__wrapped__") and all(
             p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters
@@ -50,6 +51,11 @@ class Signature:
     def __getstate__(self) -> dict[str, Any]:
         self._evaluate({})  # another process may not have the names that annotations use
         return {k: v for k, v in vars(self).items() if k not in ("converter", "_checker")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "required" in state:  # a model that 1.0.0 saved may hold a decorated function
+            state["parameters"] = state.pop("required")
+        vars(self).update(state)
 
     @cached_property
     def annotations(self) -> dict[str, Any]:
@@ -76,13 +82,13 @@ class Signature:
         for name, parameter in self.declared.parameters.items():
             if parameter.kind in _VARIADIC:
                 found[name] = _VARIADIC[parameter.kind]()
-            elif not self.required[name]:
+            elif not self.parameters[name]:
                 found[name] = self._item_default(name, parameter.default)
         return found
 
     @cached_property
     def converter(self) -> Converter:
-        return Converter(self.annotations, self.required)
+        return Converter(self.annotations, self.parameters)
 
     @cached_property
     def _checker(self) -> Checker:
@@ -90,21 +96,21 @@ class Signature:
 
     def bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments that were given, by name."""
-        if not kwargs and self._is_all_positional and len(args) == len(self.required):
-            return dict(zip(self.required, args, strict=True))  # far quicker than `bind`
+        if not kwargs and self._is_all_positional and len(args) == len(self.parameters):
+            return dict(zip(self.parameters, args, strict=True))  # far quicker than `bind`
         try:
             given = self.declared.bind_partial(*args, **kwargs).arguments
         except TypeError as error:
             raise ArgumentTypeError(f"{self.name}() {error}") from None
         if missing := [
-            n for n, is_required in self.required.items() if is_required and n not in given
+            n for n, is_required in self.parameters.items() if is_required and n not in given
         ]:
             raise MissingArgumentError(f"{self.name}() lacks the argument {', '.join(missing)}.")
         return given
 
     def bind_input(self, value: Any) -> dict[str, Any]:
         """Arguments by name from a trace's `input`."""
-        required = [name for name, is_required in self.required.items() if is_required]
+        required = [name for name, is_required in self.parameters.items() if is_required]
         if len(required) == 1:
             return {required[0]: value}
         if not isinstance(value, Mapping):
@@ -117,7 +123,7 @@ class Signature:
     def complete(self, given: dict[str, Any]) -> dict[str, Any]:
         """Every argument, defaults included, in the declared order."""
         defaults = self.defaults
-        return {name: given[name] if name in given else defaults[name] for name in self.required}
+        return {name: given[name] if name in given else defaults[name] for name in self.parameters}
 
     def invoke(self, arguments: dict[str, Any]) -> Any:
         if self._takes_keywords:

@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from great_ai import settings
+from great_ai import runtime
 from great_ai.large_file.names import LATEST, check_name
-from great_ai.models.live import live_models
-from great_ai.models.loading import ModelRequest
+from great_ai.models.requests import ModelRequest
 from great_ai.prediction.decorating import Arguments, decorate, refuse_wrapped
-from great_ai.prediction.scope import current_context, current_scope
+from great_ai.prediction.scope import current_scope
 from great_ai.prediction.signature import name_of
 
 R = TypeVar("R")
@@ -41,11 +40,10 @@ def use_model(
 
     def apply(func: Callable[..., R]) -> Callable[..., R]:
         refuse_wrapped(func, "use_model")
-        settings.current()
         signature = inspect.signature(func)
         position = _position(signature, model_kwarg_name, name_of(func))
         request = ModelRequest(key, version, loader)
-        live_models.declare(request)
+        runtime.current().models.declare(request)
 
         wrapper = decorate(func, request, partial(_inject, request, model_kwarg_name, position))
         others = [each for name, each in signature.parameters.items() if name != model_kwarg_name]
@@ -76,9 +74,12 @@ def _inject(
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
 ) -> Arguments:
-    model = current_context().models.get(request)
     if (scope := current_scope()) is not None:
-        scope.models[model.key, model.version] = None
+        model = scope.use_model(request)
+    else:
+        models = runtime.current().context.models
+        models.uses[request.key, None] += 1
+        model = models.get(request)
     if position is not None and position <= len(args):
         return (*args[:position], model.value, *args[position:]), kwargs
     return args, {**kwargs, name: model.value}

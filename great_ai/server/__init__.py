@@ -1,1 +1,1 @@
-"""The HTTP service: an ASGI entry in front of the Flask API, and the processes that run it."""
+"""Serving: the HTTP API, the processes that run it, and the loading of apps."""

@@ -1,40 +1,49 @@
 """A trace in its stored form, which every store shares."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
-from great_ai.errors import StorageError
+from great_ai.tracing.tags import CACHED, Origin, Status, origin_in
 from great_ai.tracing.trace import Trace, timestamp
 from great_ai.values.decoding import decode
-from great_ai.values.encoding import (
-    TAG_BYTES,
-    Json,
-    clean_text,
-    content_of,
-    encode,
-    is_whole,
-    summarise,
-)
-from great_ai.values.wire import untag
+from great_ai.values.encoding import Json, clean_text, content_of, encode, is_whole, summarise
 
-FORMAT = 1
-FIELDS = (
-    "trace_id",
-    "created",
-    "original_execution_time_ms",
-    "logged_values",
-    "models",
-    "exception",
-    "output",
-    "feedback",
-    "tags",
-)
+FORMAT = 2
 _LONGEST_EXCEPTION = 10_000
 
-Document: TypeAlias = dict[str, Json]
-"""`FIELDS` with their values encoded, then `parameters` and `format`."""
+
+class ModelVersion(TypedDict):
+    key: str
+    version: int
+
+
+class Document(TypedDict):
+    """The fields of a `Trace`, with its values encoded.
+
+    A field that only some traces have is left out of the others. Every store keeps each field
+    that is declared here, so such a field can be added without a new format.
+    """
+
+    trace_id: str
+    created: str
+    original_execution_time_ms: float
+    logged_values: dict[str, Json]
+    models: list[ModelVersion]
+    exception: str | None
+    output: Json
+    feedback: Json
+    tags: list[str]
+    parameters: dict[str, bool] | None
+    function: str | None
+    status: Status
+    origin: Origin | None
+    is_cached: bool
+    queue_time_ms: float
+    format: int
+    request_id: NotRequired[str]
+    parent_id: NotRequired[str]
 
 
 class Record(NamedTuple):
@@ -48,85 +57,52 @@ class Record(NamedTuple):
         return cls(document, to_json(document))
 
 
-def new_document(
-    trace_id: str,
-    created: str,
-    *,
-    milliseconds: float,
-    logged_values: Mapping[str, Any],
-    models: Sequence[tuple[str, int]],
-    exception: str | None,
-    encoded_output: Json,
-    encoded_feedback: Json = None,
-    tags: Sequence[str],
-    parameters: dict[str, bool] | None,
-) -> Document:
-    return {
-        "trace_id": trace_id,
-        "created": created,
-        "original_execution_time_ms": milliseconds,
-        "logged_values": {clean_text(key): encode(v) for key, v in logged_values.items()},
-        "models": [{"key": key, "version": version} for key, version in models],
-        "exception": exception and clean_text(exception[:_LONGEST_EXCEPTION]),
-        "output": encoded_output,
-        "feedback": encoded_feedback,
-        "tags": list(tags),
-        "parameters": parameters,
-        "format": FORMAT,
-    }
+def encode_logged(logged_values: Mapping[str, Any]) -> dict[str, Json]:
+    return {clean_text(key): encode(value) for key, value in logged_values.items()}
+
+
+def encode_exception(text: str | None) -> str | None:
+    return text and clean_text(text[:_LONGEST_EXCEPTION])
 
 
 def to_document(trace: Trace[Any]) -> Document:
-    return new_document(
-        trace.trace_id,
-        timestamp(trace.created),
-        milliseconds=trace.original_execution_time_ms,
-        logged_values=trace.logged_values,
-        models=[(model.key, model.version) for model in trace.models],
-        exception=trace.exception,
-        encoded_output=encode(trace.output),
-        encoded_feedback=encode(trace.feedback),
-        tags=[clean_text(tag) for tag in trace.tags],
-        parameters=trace.parameters,
-    )
-
-
-def upgrade(stored: Mapping[str, Any]) -> Document:
-    """A document of today's format from one of any earlier format; 0.1.11's have no number."""
-    if "format" not in stored:
-        return to_document(Trace(**{name: stored[name] for name in FIELDS if name in stored}))
-    if stored["format"] != FORMAT:
-        raise StorageError(
-            f"A trace is stored in format {stored['format']!r}, and this release reads up to "
-            f"{FORMAT}. Upgrade great-ai."
-        )
-    return dict(stored)
-
-
-def parse(json: str | bytes) -> Document:
-    return upgrade(from_json(json))
+    document: Document = {
+        "trace_id": trace.trace_id,
+        "created": timestamp(trace.created),
+        "original_execution_time_ms": trace.original_execution_time_ms,
+        "logged_values": encode_logged(trace.logged_values),
+        "models": [{"key": model.key, "version": model.version} for model in trace.models],
+        "exception": encode_exception(trace.exception),
+        "output": encode(trace.output),
+        "feedback": encode(trace.feedback),
+        "tags": [clean_text(tag) for tag in trace.tags],
+        "parameters": trace.parameters,
+        "function": trace.function and clean_text(trace.function),
+        "status": trace.status,
+        "origin": origin_in(trace.tags),
+        "is_cached": CACHED in trace.tags,
+        "queue_time_ms": trace.queue_time_ms,
+        "format": FORMAT,
+    }
+    if trace.request_id is not None:
+        document["request_id"] = clean_text(trace.request_id)
+    if trace.parent_id is not None:
+        document["parent_id"] = clean_text(trace.parent_id)
+    return document
 
 
 def to_trace(document: Document) -> Trace[Any]:
-    logged_values = {key: decode(value) for key, value in document["logged_values"].items()}
-    values = {name: decode(document[name]) for name in ("output", "feedback")}
-    return Trace(**{**document, **values, "logged_values": logged_values})
+    values = {
+        "logged_values": {key: decode(value) for key, value in document["logged_values"].items()},
+        "output": decode(document["output"]),
+        "feedback": decode(document["feedback"]),
+    }
+    return Trace.model_validate({**document, **values})
 
 
-def to_response(document: Document) -> Json:
-    """The trace as HTTP shows it."""
-    response = {name: document[name] for name in FIELDS}
-    response["logged_values"] = {k: untag(v) for k, v in document["logged_values"].items()}
-    response["output"] = untag(document["output"])
-    response["feedback"] = untag(document["feedback"])
-    return response
-
-
-def untagged_response(record: Record) -> bytes | None:
-    """A new prediction's response as JSON, if it has no tag: its text, less the last two fields."""
-    if TAG_BYTES in record.json:
-        return None
-    return record.json[: record.json.rindex(b',"parameters":{')] + b"}"
+def field_of(document: Document, name: str) -> Json:
+    """A field whose name is known only at run time, or `None` where the trace lacks it."""
+    return document.get(name)
 
 
 def bounded_record(document: Document, max_value_bytes: int) -> Record:
@@ -139,10 +115,10 @@ def bounded_record(document: Document, max_value_bytes: int) -> Record:
         content = content_of(value)
         return value if len(content) <= max_value_bytes else summarise(content)
 
-    logged_values = {key: bounded(value) for key, value in document["logged_values"].items()}
-    return Record.of(
-        {**document, "logged_values": logged_values, "output": bounded(document["output"])}
-    )
+    smaller = document.copy()
+    smaller["logged_values"] = {key: bounded(v) for key, v in document["logged_values"].items()}
+    smaller["output"] = bounded(document["output"])
+    return Record.of(smaller)
 
 
 def encode_whole(value: Any, max_value_bytes: int, what: str) -> Json:

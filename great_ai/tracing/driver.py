@@ -1,20 +1,14 @@
-"""The public face of a trace store, and its translation to and from a `Collection`."""
+"""The public face of a trace store, and its translation to a `Collection`."""
 
-import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path
 from typing import Any, ClassVar
 
-from great_ai.errors import StorageError
-from great_ai.tracing.collection import Collection, RefusedError
-from great_ai.tracing.documents import Document, Record, to_document, to_trace
+from great_ai.tracing.collection import Collection
+from great_ai.tracing.documents import Record, to_document, to_trace
 from great_ai.tracing.query import Filter, Query, SortBy
 from great_ai.tracing.trace import Trace
-from great_ai.values.decoding import decode
-from great_ai.values.encoding import Json
 
 
 class TracingDatabaseDriver(ABC):
@@ -118,7 +112,8 @@ class CollectionDriver(TracingDatabaseDriver):
 
     def update(self, id: str, new_version: Trace[Any]) -> None:
         if self._collection.fetch(id) is not None:
-            document = {**to_document(new_version), "trace_id": id}
+            document = to_document(new_version)
+            document["trace_id"] = id
             self._collection.insert([Record.of(document)], replace=True)
 
     def delete(self, id: str) -> None:
@@ -126,94 +121,3 @@ class CollectionDriver(TracingDatabaseDriver):
 
     def delete_batch(self, ids: Sequence[str]) -> None:
         self._collection.remove(ids)
-
-
-class DriverCollection(Collection):
-    """A user's own driver, seen through the primitives."""
-
-    def __init__(self, driver: TracingDatabaseDriver) -> None:
-        self._driver = driver
-        self.location = (
-            driver._collection.location
-            if isinstance(driver, CollectionDriver)
-            else f"{type(driver).__module__}.{type(driver).__qualname__}"
-        )
-
-    def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
-        new: dict[str, Trace[Any]] = {}
-        with self._faults():
-            for trace in (to_trace(record.document) for record in records):
-                if self._driver.get(trace.trace_id) is None:
-                    new.setdefault(trace.trace_id, trace)
-                elif replace:
-                    self._driver.update(trace.trace_id, trace)
-            if len(new) == 1:
-                self._driver.save(*new.values())
-            elif new:
-                self._driver.save_batch([*new.values()])
-
-    def fetch_many(self, trace_ids: Sequence[str]) -> list[Document]:
-        with self._faults():
-            found = [self._driver.get(trace_id) for trace_id in trace_ids]
-        return [to_document(trace) for trace in found if trace is not None]
-
-    def set_feedback(self, trace_id: str, feedback: Json) -> bool:
-        with self._faults():
-            if (trace := self._driver.get(trace_id)) is None:
-                return False
-            self._driver.update(trace_id, trace.model_copy(update={"feedback": decode(feedback)}))
-        return True
-
-    def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
-        if spare_feedback:
-            found = self.fetch_many(trace_ids)
-            trace_ids = [each["trace_id"] for each in found if each["feedback"] is None]
-        with self._faults():
-            self._driver.delete_batch(list(trace_ids))
-
-    def select(self, query: Query) -> Iterator[Document]:
-        return iter(self.page(query)[0])
-
-    def count(self, query: Query) -> int:
-        return self._query(query, 0, 1)[1]
-
-    def page(self, query: Query) -> tuple[list[Document], int]:
-        traces, total = self._query(query, query.skip, query.take)
-        return [to_document(trace) for trace in traces], total
-
-    def _query(self, query: Query, skip: int, take: int | None) -> tuple[list[Trace[Any]], int]:
-        with self._faults():
-            return self._driver.query(
-                skip=skip,
-                take=take,
-                conjunctive_filters=list(query.filters),
-                conjunctive_tags=list(query.tags),
-                since=None if query.since is None else datetime.fromisoformat(query.since),
-                until=None if query.until is None else datetime.fromisoformat(query.until),
-                has_feedback=query.has_feedback,
-                sort_by=list(query.sort),
-            )
-
-    @contextmanager
-    def _faults(self) -> Iterator[None]:
-        try:
-            yield
-        except StorageError:
-            raise
-        except Exception as error:
-            # Its text may hold the driver's credentials, so the place stands in for it.
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            raise RefusedError(
-                f"{type(self._driver).__name__} raised {type(error).__name__} "
-                f"({Path(place.filename).name}, line {place.lineno})."
-            ) from None
-
-
-def collection_of(driver: TracingDatabaseDriver) -> Collection:
-    """A built-in driver's own collection, unless a subclass has changed one of its methods."""
-    methods = [name for name in vars(CollectionDriver) if not name.startswith("_")]
-    if isinstance(driver, CollectionDriver) and all(
-        getattr(type(driver), name) is getattr(CollectionDriver, name) for name in methods
-    ):
-        return driver._collection
-    return DriverCollection(driver)

@@ -11,11 +11,13 @@ from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
 from great_ai.errors import StorageError
-from great_ai.tracing.documents import FIELDS, Document, to_document, to_response, to_trace, upgrade
+from great_ai.tracing.documents import Document, to_document, to_trace
+from great_ai.tracing.formats import upgrade
+from great_ai.tracing.responses import to_response
+from great_ai.tracing.trace import BASIC_FIELDS
 from great_ai.values.encoding import Json
 
-_CSV_FIELDS = [name for name in FIELDS if name != "logged_values"]
-_VALUES = ("logged_values", "output", "feedback")
+_CSV_FIELDS = [name for name in BASIC_FIELDS if name != "logged_values"]
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
@@ -27,21 +29,27 @@ def write_json_lines(documents: Iterable[Document], file: TextIO) -> int:
     return count
 
 
-def write_csv(documents: Iterable[Document], file: TextIO) -> int:
+def write_csv(documents: Iterable[Document], file: TextIO, *, names_function: bool = False) -> int:
     """A row for each trace, and a column for each field and each key of `logged_values`."""
     keys: dict[str, None] = {}
+    extended_fields: dict[str, None] = {}
     count = 0
     with tempfile.TemporaryFile() as rows:  # the header is known only after the last trace
-        for response in map(to_response, documents):
+        for document in documents:
+            response = to_response(document, names_function=names_function)
             keys |= dict.fromkeys(response["logged_values"])
+            extended_fields |= dict.fromkeys(name for name in response if name not in BASIC_FIELDS)
             rows.write(to_json(response) + b"\n")
             count += 1
         rows.seek(0)
         writer = csv.writer(file)
         names = [f"logged_values.{key}" if key in _CSV_FIELDS else key for key in keys]
+        names += [f"trace.{name}" if name in keys else name for name in extended_fields]
         writer.writerow(map(as_cell, _CSV_FIELDS + names))
         for row in map(from_json, rows):
-            values = [*map(row.get, _CSV_FIELDS), *map(row["logged_values"].get, keys)]
+            values = [row[name] for name in _CSV_FIELDS]
+            values += map(row["logged_values"].get, keys)
+            values += map(row.get, extended_fields)
             writer.writerow(map(as_cell, values))
     return count
 
@@ -75,8 +83,12 @@ def _checked(line: Json) -> Document:
         raise StorageError("Each line must be one trace, with a trace_id and a created time.")
     if "format" not in line:
         return upgrade(line)
-    document = upgrade(line)
-    document = to_document(to_trace(document)) | {name: document[name] for name in _VALUES}
+    as_written = upgrade(line)
+    document = to_document(to_trace(as_written))
+    # Decoding and encoding again could change a value, such as an image's file.
+    document["logged_values"] = as_written["logged_values"]
+    document["output"] = as_written["output"]
+    document["feedback"] = as_written["feedback"]
     json.dumps(document, allow_nan=False, ensure_ascii=False).encode()
     to_response(document)
     return document

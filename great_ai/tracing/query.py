@@ -11,8 +11,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
-from great_ai.tracing.documents import FIELDS, Document
-from great_ai.tracing.trace import timestamp
+from great_ai.tracing.documents import Document, field_of
+from great_ai.tracing.trace import BASIC_FIELDS, EXTENDED_FIELDS, timestamp
 from great_ai.values.encoding import TAG, Json, clean_text
 from great_ai.values.kinds import unbox
 from great_ai.values.wire import untag
@@ -28,6 +28,8 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 _RANKS = {int: 0, float: 0, str: 1, bool: 2}
 FIXED_RANKS = {"trace_id": 1, "created": 1, "original_execution_time_ms": 0}
 """The fields that every trace has, with a value of one rank."""
+KEY_FIELDS = ("parent_id",)
+"""The optional fields by which a store must find a trace without reading the others."""
 
 
 def _operand(value: Any) -> Any:
@@ -82,6 +84,8 @@ class SortBy(BaseModel):
 class Query:
     """Which traces, in what order. `since` and `until` are stored timestamps, both inclusive."""
 
+    key: tuple[str, str] | None = None
+    """One of `KEY_FIELDS`, and the value that it must have."""
     filters: tuple[Filter, ...] = ()
     tags: tuple[str, ...] = ()
     since: str | None = None
@@ -128,7 +132,8 @@ class Query:
 
     def matches(self, document: Document) -> bool:
         return (
-            all(tag in document["tags"] for tag in self.tags)
+            (self.key is None or field_of(document, self.key[0]) == self.key[1])
+            and all(tag in document["tags"] for tag in self.tags)
             and (self.since is None or document["created"] >= self.since)
             and (self.until is None or document["created"] <= self.until)
             and self.has_feedback in (None, document["feedback"] is not None)
@@ -155,8 +160,11 @@ def as_tags(tags: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def value_of(document: Document, name: str) -> Json:
-    """A property's encoded value, `None` when it is missing. Fields hide logged values."""
-    return document[name] if name in FIELDS else document["logged_values"].get(name)
+    """A property's encoded value, `None` when it is missing."""
+    is_logged = name in document["logged_values"]
+    if name in BASIC_FIELDS or (name in EXTENDED_FIELDS and not is_logged):
+        return field_of(document, name)
+    return document["logged_values"].get(name)
 
 
 def rank(value: Json) -> int | None:

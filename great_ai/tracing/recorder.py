@@ -1,6 +1,5 @@
 """Gets each prediction's trace onto a disk before its answer leaves, whatever the store does."""
 
-import asyncio
 import atexit
 import logging
 import os
@@ -14,12 +13,14 @@ from typing import NamedTuple
 from great_ai.errors import StorageError
 from great_ai.tracing.collection import Collection, RefusedError
 from great_ai.tracing.documents import Record
-from great_ai.tracing.lane import Lane
+from great_ai.tracing.job_thread import JobThread
+from great_ai.tracing.sink import Receipt, Sink, release
 from great_ai.tracing.spool import Spool
 
 logger = logging.getLogger("great_ai")
 
 _PATIENCE_SECONDS = 1.0
+_QUICK_SECONDS = 0.002
 _RETRY_SECONDS = 0.5
 _EXIT_SECONDS = 3.0
 _DRAINER = "great-ai-spool"
@@ -31,7 +32,7 @@ class StorageStatus(NamedTuple):
     lost: int
 
 
-class Recorder:
+class Recorder(Sink):
     """Stores traces, or spools them while the store is slow or down. It never raises."""
 
     def __init__(self, collection: Collection, spool: Spool) -> None:
@@ -41,10 +42,12 @@ class Recorder:
     def _start(self) -> None:
         self._pid = os.getpid()
         self._lock = threading.Lock()
-        self._waiting: list[tuple[Record, asyncio.Future[None]]] = []
-        self._writer = Lane("great-ai-writer")
+        self._waiting: list[Record] = []
+        self._receipts: list[Receipt] = []
+        self._was_quick = False
+        self._writer = JobThread("great-ai-writer")
         # One thread makes every slow write, so a late one and its redelivery cannot race.
-        self._courier = Lane("great-ai-courier")
+        self._delivery_thread = JobThread("great-ai-delivery")
         self._is_degraded = False
         self._is_draining = False
         self._is_losing = False
@@ -78,15 +81,19 @@ class Recorder:
             self._is_losing = True
         self._drain_soon()
 
-    def store_soon(self, record: Record) -> "asyncio.Future[None]":
-        """Store a trace off the event loop, in one transaction with all others that wait."""
+    def store_soon(
+        self, records: Sequence[Record], receipts: Sequence[Receipt], *, is_idle: bool = False
+    ) -> None:
+        """A thread of its own stores all the traces that wait, in one transaction."""
         self._restart_after_fork()
-        stored: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         with self._lock:
-            self._waiting.append((record, stored))
-            if len(self._waiting) == 1:
-                self._writer.submit(self._store_waiting)
-        return stored
+            is_first = not self._waiting
+            self._waiting += records
+            self._receipts += receipts
+        if is_idle and self._was_quick:
+            self._store_waiting()  # waking another thread would take longer than the write
+        elif is_first:
+            self._writer.submit(self._store_waiting)
 
     def status(self) -> StorageStatus:
         """How storing goes. It also takes up traces that an earlier process left waiting."""
@@ -108,20 +115,22 @@ class Recorder:
 
     def _store_waiting(self) -> None:
         with self._lock:
-            batch, self._waiting = self._waiting, []
-        self.store([record for record, _ in batch])
-        by_loop: dict[asyncio.AbstractEventLoop, list[asyncio.Future[None]]] = {}
-        for _, stored in batch:
-            by_loop.setdefault(stored.get_loop(), []).append(stored)
-        for loop, futures in by_loop.items():
-            with suppress(RuntimeError):  # the loop has closed, so nobody waits
-                loop.call_soon_threadsafe(_release, futures)
+            records, self._waiting = self._waiting, []
+            receipts, self._receipts = self._receipts, []
+        if not records:
+            return
+        self._was_quick = False
+        began = time.perf_counter()
+        self.store(records)
+        is_quick = time.perf_counter() - began < _QUICK_SECONDS
+        self._was_quick = is_quick and self._collection.writes_promptly
+        release(receipts)
 
     def _insert(self, records: Sequence[Record]) -> None:
         if self._collection.writes_promptly:
             self._collection.insert(records)
         else:
-            self._courier.run(partial(self._collection.insert, records), _PATIENCE_SECONDS)
+            self._delivery_thread.run(partial(self._collection.insert, records), _PATIENCE_SECONDS)
 
     def _drain_soon(self) -> None:
         with self._lock, suppress(RuntimeError):  # no thread starts while Python shuts down
@@ -151,16 +160,16 @@ class Recorder:
     def _probe(self) -> None:
         """Go back to direct writes if the store answers; raise if it does not."""
         if self._is_degraded:
-            self._courier.run(self._collection.check, _PATIENCE_SECONDS)
+            self._delivery_thread.run(self._collection.check, _PATIENCE_SECONDS)
             self._is_degraded = False
 
     def _redeliver(self, records: Sequence[Record]) -> list[Record]:
         """Store waiting traces, and return those that the store will not take."""
         began = time.monotonic()
         try:
-            self._courier.run(partial(self._collection.insert, records))
+            self._delivery_thread.run(partial(self._collection.insert, records))
         except RefusedError:
-            self._courier.run(self._collection.check)
+            self._delivery_thread.run(self._collection.check)
             if len(records) == 1:
                 return list(records)
             half = len(records) // 2
@@ -177,12 +186,6 @@ def _let_waiting_traces_leave() -> None:
     for thread in threading.enumerate():
         if thread.name == _DRAINER:
             thread.join(deadline - time.monotonic())
-
-
-def _release(futures: Sequence["asyncio.Future[None]"]) -> None:
-    for future in futures:
-        if not future.done():
-            future.set_result(None)
 
 
 def _reason(error: Exception) -> str:

@@ -6,12 +6,13 @@ from hashlib import sha256
 from pathlib import Path
 
 from great_ai.errors import StorageError
-from great_ai.tracing.documents import Record, parse
+from great_ai.tracing.documents import Record
+from great_ai.tracing.formats import parse
 from great_ai.tracing.sqlite.database import Database
 from great_ai.values.encoding import clean_text
 
-_VERSION = 1
-_SCHEMA = (
+# Each document has its own format, so this table holds those of any release.
+_VERSION_1 = (
     """CREATE TABLE IF NOT EXISTS waiting (
         trace_id TEXT NOT NULL UNIQUE,
         refusals INTEGER NOT NULL DEFAULT 0,
@@ -34,7 +35,7 @@ class Spool:
     def __init__(self, folder: Path, destination: str, max_bytes: int = MAX_BYTES) -> None:
         # Traces that were meant for one store must never arrive in another.
         self._path = folder / f"{sha256(destination.encode()).hexdigest()[:16]}.sqlite"
-        self._database = Database(self._path, _SCHEMA, _VERSION)
+        self._database = Database(self._path, [_VERSION_1])
         self._max_bytes = max_bytes
 
     def add(self, records: Sequence[Record]) -> None:
@@ -95,7 +96,7 @@ class Spool:
         size = 0
         with self._database.reading() as connection:
             for (json,) in connection.execute(_DUE, [time.time(), _DELIVERY_RECORDS]):
-                records.append(Record(parse(json), json))
+                records.append(Record.of(parse(json)))
                 size += len(json)
                 if size > _DELIVERY_BYTES:
                     break

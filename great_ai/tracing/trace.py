@@ -1,56 +1,36 @@
 """The record of one prediction or one piece of ground truth."""
 
-import os
-import random
-import threading
-import time
 from datetime import UTC, date, datetime
-from functools import lru_cache
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
 
+from great_ai.tracing.identity import new_identity
+from great_ai.tracing.tags import GROUND_TRUTH, Status, function_in, status_in
+
 T = TypeVar("T")
 
-ONLINE = "online"
-GROUND_TRUTH = "ground_truth"
-CACHED = "cached"
 UPLOADED_INPUT = "input"
-OWNER_PREFIX = "function:"
 PARAMETERS_HEADER = "x-trace-parameters"
 
-_clock_lock = threading.Lock()
-_last_microsecond = 0
-# Not os.urandom: that gives the interpreter lock away, which costs a busy server dearly.
-_noise = random.Random()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_noise.seed)
-    os.register_at_fork(
-        before=_clock_lock.acquire,
-        after_in_parent=_clock_lock.release,
-        after_in_child=_clock_lock.release,
-    )
+BASIC_FIELDS = (
+    "trace_id",
+    "created",
+    "original_execution_time_ms",
+    "logged_values",
+    "models",
+    "exception",
+    "output",
+    "feedback",
+    "tags",
+)
+"""The fields that every format has, and that every HTTP answer shows."""
 
+EXTENDED_FIELDS = ("function", "status", "queue_time_ms", "request_id", "parent_id")
+"""The fields that came with format 2.
 
-def new_identity() -> tuple[str, str]:
-    """A trace id and a creation time, both later than any that this process made before.
-
-    The id is a version 7 UUID, so an index of ids only grows at its end. Its generator is our
-    own, where no seed reaches.
-    """
-    global _last_microsecond
-    with _clock_lock:
-        now = _last_microsecond = max(time.time_ns() // 1000, _last_microsecond + 1)
-    millisecond, microsecond = divmod(now, 1000)
-    high = millisecond << 16 | 0x7000 | microsecond
-    digits = (high << 64 | 1 << 63 | _noise.getrandbits(62)).to_bytes(16).hex()
-    trace_id = f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
-    return trace_id, f"{_second(now // 1_000_000)}.{now % 1_000_000:06d}"
-
-
-@lru_cache(maxsize=1)
-def _second(seconds: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
+Uploaded ground truth may have a column called `status`, so a logged value hides one of these.
+"""
 
 
 def timestamp(moment: date | str) -> str:
@@ -90,6 +70,12 @@ class Trace(BaseModel, Generic[T]):
         tags: The function's name, `online`, the environment, and `cached` on a cache hit.
         parameters: The function's parameters, and whether each is required. `input` and
             `arguments` follow from it, so a store keeps it like any other field.
+        function: The function that was called, or that the ground truth is for.
+        status: `ok`; `failed` if the function raised or took too long; `refused` if its
+            arguments were wrong; `cancelled` if its caller left.
+        queue_time_ms: How long a served call waited for its turn.
+        request_id: The `X-Request-ID` of the request that led to the call.
+        parent_id: The id of the wrapped call that made this one.
     """
 
     model_config = ConfigDict(defer_build=True)
@@ -106,6 +92,11 @@ class Trace(BaseModel, Generic[T]):
     feedback: Any = None
     tags: list[str] = Field(default_factory=list)
     parameters: dict[str, bool] | None = None
+    function: str | None = Field(default_factory=lambda fields: function_in(fields["tags"]))
+    status: Status = Field(default_factory=lambda fields: status_in(fields["exception"]))
+    queue_time_ms: FiniteFloat = 0.0
+    request_id: str | None = None
+    parent_id: str | None = None
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -145,7 +136,16 @@ class Trace(BaseModel, Generic[T]):
         fields["models"] = [model.model_dump() for model in self.models]
         if not include_original:
             del fields["logged_values"]
-        return fields | {k: v for k, v in self.logged_values.items() if k not in fields}
+        for key, value in self.logged_values.items():
+            if key not in fields or key in EXTENDED_FIELDS:
+                fields[key] = value
+        return fields
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        super().__setstate__(state)
+        # A trace that an earlier release pickled lacks the fields that have been added since.
+        if vars(self).keys() != Trace.model_fields.keys():
+            vars(self).update(vars(type(self).model_construct(**vars(self))))
 
     def __hash__(self) -> int:
         return hash(self.trace_id)

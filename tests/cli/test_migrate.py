@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from great_ai import MongoDbDriver, ParallelTinyDbDriver, SqliteDriver, configure, settings
+from great_ai import MongoDbDriver, ParallelTinyDbDriver, SqliteDriver, configure, runtime
 from great_ai.cli.migrate import migrate
 from great_ai.cli.reporting import new_app
 from great_ai.home import home
@@ -37,7 +37,7 @@ def old_traces():
 
 def chosen_driver():
     configure()
-    return settings.current().driver
+    return runtime.current().stores.driver
 
 
 def test_an_old_folder_moves_into_the_embedded_stores(command, old_traces):
@@ -59,7 +59,7 @@ def test_a_second_run_brings_what_came_late_and_keeps_newer_feedback(command, ol
     old.update(PEBBLE, old.get(PEBBLE).model_copy(update={"feedback": "older"}))
     Spool(home() / "spool", str(old.path_to_db)).add([record("waiting")])
     configure()
-    settings.current().traces.set_feedback(PEBBLE, "newer")
+    runtime.current().stores.traces.set_feedback(PEBBLE, "newer")
     assert command()["traces"][0]["added"] == 2
     assert SqliteDriver().get(PEBBLE).feedback == "newer"
     assert SqliteDriver().query()[1] == 15

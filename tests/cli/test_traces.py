@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from great_ai import MongoDbDriver, SqliteDriver, Trace, settings
+from great_ai import MongoDbDriver, SqliteDriver, Trace, runtime
 from great_ai.cli import traces
-from great_ai.tracing.driver import collection_of
+from great_ai.tracing.own_driver import collection_of
 from great_ai.tracing.query import Query
 from tests.cli.test_files import invoke
 from tests.tracing.stores import BUILT_IN, ids, record, trace
@@ -35,7 +35,7 @@ def driver(request):
         Path("tracing_database.json").touch()
     elif request.param == "mongodb":
         MongoDbDriver.configure_credentials(**request.getfixturevalue("mongo_credentials"))
-    return settings.current().driver
+    return runtime.current().stores.driver
 
 
 def everything(driver):
@@ -78,7 +78,7 @@ def test_import_reads_what_editors_and_the_api_write(command):
         ({"trace_id": None}, "trace_id"),
         ({"created": "yesterday"}, "bad created"),
         ({"tags": "online"}, "bad tags"),
-        ({"format": 2}, "Upgrade great-ai"),
+        ({"format": 3}, "Upgrade great-ai"),
         ({"output": {"$type": "bytes"}}, "lacks 'base64'"),
         ({"output": {"$type": "int", "hex": "no"}}, "damaged value"),
         ({"output": math.nan}, "damaged value"),

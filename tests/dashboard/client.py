@@ -2,14 +2,10 @@
 
 import json
 
-from flask import Flask
 from plotly.io.json import to_json_plotly
 
-from great_ai import settings
-from great_ai.monitoring.monitor import Monitor
-from great_ai.prediction.deployment import Deployment
-from great_ai.prediction.great_ai import predictor_of
-from great_ai.server.dashboard_routes import dashboard
+from great_ai.server.http.flask_app import create_flask_app
+from great_ai.server.http.routes import ROUTES
 
 
 def as_data(node):
@@ -34,9 +30,7 @@ def text_of(tree, between=" "):
 
 class Dashboard:
     def __init__(self, function):
-        deployment = Deployment(predictor_of(function), settings.current)
-        self.server = Flask(__name__)
-        self.server.register_blueprint(dashboard(deployment, Monitor(deployment)))
+        self.server = create_flask_app(ROUTES, function.app._state)
 
     def page(self, address="", shown=None):
         path, _, query = address.partition("?")

@@ -14,12 +14,11 @@ from great_ai import (
     configure,
     promote_model,
     rollback_model,
+    runtime,
     save_model,
-    settings,
     use_model,
 )
 from great_ai.large_file import LargeFileLocal
-from great_ai.models.live import live_models
 
 
 def answering(key="m", **options):
@@ -130,7 +129,7 @@ def test_other_library_versions_are_named_on_loading(caplog):
     answering()(0)
     assert "saved with" not in caplog.text
 
-    repository = settings.current().repository
+    repository = runtime.current().stores.repository
     recorded = repository.metadata("m", 0)
     assert recorded.keys() == {"python", "scikit-learn"}
     older = {"python": "3.6.1", "scikit-learn": "0.20", "gone": "1"}
@@ -157,13 +156,13 @@ def test_a_call_keeps_its_versions_while_the_alias_moves():
     def move():
         entered.wait()
         promote_model("m", 1)
-        live_models.follow_aliases()
+        runtime.current().models.follow_aliases()
         moved.set()
 
     threading.Thread(target=move).start()
     traces = [twice(), twice()]
     rollback_model("m")
-    live_models.follow_aliases()
+    runtime.current().models.follow_aliases()
     traces.append(twice())
     assert [(trace.output, trace.models[0].version) for trace in traces] == [
         (("old", "old"), 0),

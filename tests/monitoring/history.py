@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
-from great_ai import GreatAI, settings
+from great_ai import GreatAI, runtime
 from great_ai.monitoring.monitor import Monitor
-from great_ai.prediction.deployment import Deployment
-from great_ai.prediction.predictor import predictor_of
+from great_ai.prediction.function import function_of
+from great_ai.serving.deployment import Deployment
 from great_ai.tracing.documents import Record, to_document
 from great_ai.tracing.trace import Trace
 
@@ -14,7 +14,8 @@ def monitor_of(wrapped=None):
     def predict(x): ...
 
     wrapped = wrapped or GreatAI.create(predict)
-    return Monitor(Deployment(predictor_of(wrapped), settings.current))
+    function = function_of(wrapped)
+    return Monitor(Deployment(function.name, [function], runtime.current), function)
 
 
 def call(*, ago=None, tags=(), function="predict", arguments=None, **fields):
@@ -25,4 +26,4 @@ def call(*, ago=None, tags=(), function="predict", arguments=None, **fields):
 
 
 def store(traces):
-    settings.current().traces.insert([Record.of(to_document(trace)) for trace in traces])
+    runtime.current().stores.traces.insert([Record.of(to_document(trace)) for trace in traces])

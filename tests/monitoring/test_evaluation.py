@@ -13,13 +13,13 @@ from great_ai import (
     configure,
     parameter,
     promote_model,
+    runtime,
     save_model,
-    settings,
     use_model,
 )
-from great_ai.monitoring.comparison import compare, differences
+from great_ai.evaluation.comparison import compare, differences
 from great_ai.monitoring.scoring import Scorer
-from great_ai.prediction.predictor import predictor_of
+from great_ai.prediction.function import function_of
 from great_ai.tracing.query import Query
 
 
@@ -28,7 +28,7 @@ def add_tests(inputs, expected, **options):
 
 
 def stored_predictions():
-    return settings.current().traces.count(Query(tags=("online",)))
+    return runtime.current().stores.traces.count(Query(tags=("online",)))
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_other_versions_are_scored_without_touching_what_is_served(is_large):
     report = is_large.evaluate(models={"threshold": "latest"})
     assert (report.metrics["accuracy"], report.models) == (0.98, ["threshold:1"])
     assert repr(report) == "<Evaluation accuracy=0.98, macro_f1=0.98 on 100 examples>"
-    assert (stored_predictions(), len(predictor_of(is_large).cache)) == (1, 1)
+    assert (stored_predictions(), len(runtime.current().caches[function_of(is_large)])) == (1, 1)
     assert is_large(41).output is True
 
 
@@ -179,7 +179,7 @@ def test_feedback_is_replayed_with_its_options_unless_an_argument_was_not_stored
         return text
 
     for trace in (head("abc", count=2), head("x" * 500), secret("s")):
-        settings.current().traces.set_feedback(trace.trace_id, trace.output)
+        runtime.current().stores.traces.set_feedback(trace.trace_id, trace.output)
 
     report = head.evaluate("online")
     assert (report.samples, report.skipped, report.metrics["accuracy"]) == (1, 1, 1)
@@ -201,7 +201,7 @@ def test_an_unlogged_value_is_in_no_report():
 
     add_tests([{"token": "hunter2", "user": "ann"}], [True])
     compared = compare(
-        predictor_of(check), settings.current(), "test", models={}, against={"fails": 0}
+        function_of(check), runtime.current(), "test", models={}, against={"fails": 0}
     )
     assert compared.changes[0].input == {"user": "ann"}
     assert compared.baseline.failures[0].error == "KeyError"
@@ -235,8 +235,8 @@ def test_own_metrics_can_score_what_fits_no_other():
 
 def test_a_comparison_has_an_interval_and_the_changes_for_the_worse_first(is_large):
     compared = compare(
-        predictor_of(is_large),
-        settings.current(),
+        function_of(is_large),
+        runtime.current(),
         "test",
         models={"threshold": 1},
         against={"threshold": "production"},

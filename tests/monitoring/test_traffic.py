@@ -120,7 +120,7 @@ def test_threads_that_ask_at_once_share_one_computation(monkeypatch):
     monkeypatch.setattr(monitor_module, "_SHORTEST_SECONDS", 60)
     store(call() for _ in range(500))
     monitor, computed, start = monitor_of(), [], threading.Barrier(8)
-    monitor.listeners.append(computed.append)
+    monitor._update_gauges = computed.append
 
     def ask(_):
         start.wait()
@@ -132,7 +132,7 @@ def test_threads_that_ask_at_once_share_one_computation(monkeypatch):
 
 def test_nothing_heavy_is_imported_until_quality_or_drift_is_asked_for():
     program = (
-        "import sys, great_ai.server.monitoring_routes, great_ai.cli.evaluate\n"
+        "import sys, great_ai.server.http.application, great_ai.cli.evaluate\n"
         "print({'numpy', 'scipy', 'pandas', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

@@ -2,6 +2,10 @@ import asyncio
 
 import httpx
 
+from great_ai import runtime
+from great_ai.prediction.function import function_of
+from great_ai.serving.dispatcher import dispatcher_of
+
 
 def talk(function, conversation):
     """Await `conversation(client)`, with a client of the function's ASGI app."""
@@ -28,6 +32,10 @@ def ask(function, method, path, **options):
 
 def predict(function, **arguments):
     return ask(function, "POST", "/predict", json=arguments)
+
+
+def dispatcher(function):
+    return dispatcher_of(runtime.current(), function_of(function))
 
 
 async def until(condition):

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from great_ai import GreatAI, Limits, configure, log_metric
-from tests.server.in_process import ask, talk, until
+from tests.server.in_process import ask, dispatcher, talk, until
 from tests.stored import stored_traces
 
 
@@ -15,7 +15,7 @@ def post(client, x):
 
 
 def admitted(function):
-    return function.app._predict.admitted
+    return dispatcher(function).admitted
 
 
 @pytest.fixture
@@ -116,13 +116,13 @@ def test_an_overdue_call_gets_504_and_one_that_expired_in_the_queue_never_runs(g
 
     async def conversation(client):
         answers = await asyncio.gather(post(client, 1), post(client, 2))
-        await until(lambda: function.app._predict.runner.is_stuck)
+        await until(lambda: dispatcher(function).is_stuck)
         while_stuck = [
             (await client.get("/ready")).status_code,
             (await post(client, 3)).status_code,
         ]
         gate.set()
-        await until(lambda: not function.app._predict.runner.is_stuck)
+        await until(lambda: not dispatcher(function).is_stuck)
         return answers, while_stuck, await post(client, 4), await client.get("/ready")
 
     answers, while_stuck, later, ready = talk(function, conversation)

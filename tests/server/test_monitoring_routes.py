@@ -1,13 +1,10 @@
 from math import isnan
 
 import pytest
-from flask import Flask
 from prometheus_client.parser import text_string_to_metric_families
 
-from great_ai import save_model, settings
+from great_ai import runtime, save_model
 from great_ai.monitoring import monitor as monitor_module
-from great_ai.server.metrics import Metrics
-from great_ai.server.monitoring_routes import monitoring
 from great_ai.tracing.query import Query
 from tests.monitoring.history import call, monitor_of, store
 
@@ -57,13 +54,12 @@ def watched(monkeypatch):
     """A monitor that is asked directly, as the dashboard does, and a way to read its gauges."""
     monkeypatch.setattr(monitor_module, "_SHORTEST_SECONDS", 0)
     monkeypatch.setattr(monitor_module, "_KEPT_TIMES_ITS_COST", 0)
-    monitor, metrics = monitor_of(), Metrics()
-    Flask(__name__).register_blueprint(monitoring(monitor, metrics))
-    return monitor, lambda name: gauge(metrics.render().decode(), name)
+    metrics = runtime.current().metrics
+    return monitor_of(), lambda name: gauge(metrics.render(["predict"]).decode(), name)
 
 
 def forget_traces():
-    traces = settings.current().traces
+    traces = runtime.current().stores.traces
     traces.remove([document["trace_id"] for document in traces.select(Query())])
 
 

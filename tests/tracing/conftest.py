@@ -1,6 +1,6 @@
 import pytest
 
-from great_ai.tracing.driver import collection_of
+from great_ai.tracing.own_driver import collection_of
 from tests.tracing.stores import BUILT_IN, open_driver
 
 

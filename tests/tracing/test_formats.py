@@ -10,7 +10,7 @@ import pymongo
 import pytest
 from bson import json_util
 
-from great_ai import Filter, MongoDbDriver, ParallelTinyDbDriver, settings
+from great_ai import Filter, MongoDbDriver, ParallelTinyDbDriver, runtime
 from great_ai.errors import StorageError
 from great_ai.tracing.documents import to_trace
 from great_ai.tracing.files import read_json_lines
@@ -58,7 +58,7 @@ def test_version_1_opens(kind, place, driver):
 
 @pytest.mark.parametrize("kind", ["sqlite", "tinydb", "mongodb"])
 def test_a_newer_version_is_refused(kind, place, driver):
-    lay_out(kind, place, 2)
+    lay_out(kind, place, 3)
     with pytest.raises(StorageError, match="Upgrade great-ai"):
         driver.get("sample")
 
@@ -98,6 +98,6 @@ def test_mongodb_names_a_trace_that_its_rules_refuse_and_takes_the_rest(mongo_cr
 def test_the_guides_driver_works():
     guide = Path(__file__).parents[2] / "docs" / "guides" / "writing-a-back-end.md"
     exec(re.search(r"```python\n(.*?)```", guide.read_text(encoding="utf-8"), re.S)[1], {})
-    assert settings.current().recorder.status().lost == 0
+    assert runtime.current().stores.recorder.status().lost == 0
     filters = [Filter("output", "contains", "ADA")]
-    assert settings.current().driver.query(conjunctive_filters=filters)[1] == 1
+    assert runtime.current().stores.driver.query(conjunctive_filters=filters)[1] == 1

@@ -12,8 +12,10 @@ import pymongo
 import pytest
 from bson import json_util
 
-from great_ai import Filter, MongoDbDriver, SortBy, query_ground_truth, settings
-from great_ai.tracing.documents import FIELDS, Record, upgrade
+from great_ai import Filter, MongoDbDriver, SortBy, query_ground_truth, runtime
+from great_ai.tracing.documents import Record
+from great_ai.tracing.formats import upgrade
+from great_ai.tracing.trace import BASIC_FIELDS as FIELDS
 from tests.tracing import test_same_answers as same
 from tests.tracing.stores import ids, trace
 
@@ -44,7 +46,7 @@ def expected(request):
 
 
 def test_every_trace_opens_whole(expected):
-    driver = settings.current().driver
+    driver = runtime.current().stores.driver
     for old in expected["traces"]:
         found = driver.get(old["trace_id"])
         assert json.dumps(found.model_dump(include=set(FIELDS))) == json.dumps(
@@ -58,7 +60,7 @@ def test_every_trace_opens_whole(expected):
 
 
 def test_queries_find_them(expected):
-    driver = settings.current().driver
+    driver = runtime.current().stores.driver
     for tag, found in expected["query_ground_truth"].items():
         assert sorted(ids(query_ground_truth([] if tag == "*" else tag))) == sorted(found)
     failed = driver.query(conjunctive_filters=[Filter("exception", "contains", "error")])
@@ -70,7 +72,7 @@ def test_queries_find_them(expected):
 
 
 def test_they_take_feedback_and_new_neighbours(expected):
-    driver, collection = settings.current().driver, settings.current().traces
+    driver, collection = runtime.current().stores.driver, runtime.current().stores.traces
     [before], _ = driver.query(conjunctive_tags=["ripeness"])
     assert collection.set_feedback(before.trace_id, {"ripe": True})
     driver.save(trace("new", tags=["ripeness"], feedback=1))
@@ -96,7 +98,7 @@ def test_old_and_new_documents_in_mongodb_answer_alike(mongo_credentials):
             old.append(fields)
     store_as_0_1_11(mongo_credentials, [{"_id": each["trace_id"], **each} for each in old])
     MongoDbDriver.configure_credentials(**mongo_credentials)
-    collection = settings.current().traces
+    collection = runtime.current().stores.traces
     collection.insert([Record.of(document) for document in new[:60]])
     queries = [same.random_query(rng, drawn) for _ in range(150)]
     same.assert_same_answers(collection, [*map(upgrade, old), *new[:60]], queries)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from great_ai.tracing.driver import collection_of
+from great_ai.tracing.own_driver import collection_of
 from great_ai.tracing.query import Query
 from tests.tracing.stores import BUILT_IN, ids, open_driver, record, trace
 
@@ -69,7 +69,7 @@ def test_a_forked_child_goes_on_after_its_parent_has_ended(kind, place, driver):
             while os.getppid() == parent:
                 time.sleep(0.01)
             echo("orphan")
-        while great_ai.settings.current().recorder.status().waiting:
+        while great_ai.runtime.current().stores.recorder.status().waiting:
             time.sleep(0.01)"""
     with run(kind, place, body) as process:
         process.communicate(timeout=120)
@@ -79,7 +79,7 @@ def test_a_forked_child_goes_on_after_its_parent_has_ended(kind, place, driver):
 @pytest.mark.parametrize("kind", ["sqlite", "tinydb"])
 def test_a_killed_writer_leaves_every_saved_trace(kind, place, driver):
     body = """
-        driver = great_ai.settings.current().driver
+        driver = great_ai.runtime.current().stores.driver
         for i in range(10**6):
             print(driver.save(trace(str(i), output="x" * 20_000)), flush=True)"""
     with run(kind, place, body) as process:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from great_ai import GreatAI, SqliteDriver, configure, settings
+from great_ai import GreatAI, SqliteDriver, configure, runtime
 from great_ai.tracing import recorder as recorder_module
-from great_ai.tracing.driver import collection_of
+from great_ai.tracing.own_driver import collection_of
 from great_ai.tracing.query import Query
 from great_ai.tracing.recorder import Recorder
 from great_ai.tracing.spool import Spool
@@ -63,7 +63,9 @@ def greeter(driver):
 
 def test_a_trace_is_stored_before_the_call_returns(driver):
     answer = greeter(driver)("Ada")
-    if settings.current().recorder.status().is_degraded:  # a loaded machine can outlast patience
+    if (
+        runtime.current().stores.recorder.status().is_degraded
+    ):  # a loaded machine can outlast patience
         eventually(lambda: driver.get(answer.trace_id))
     assert driver.get(answer.trace_id) == answer
 
@@ -73,7 +75,9 @@ def test_traces_that_wait_together_are_stored_together():
     recorder = recorder_for(driver)
 
     async def store(name):
-        await recorder.store_soon(record(name))
+        receipt = asyncio.get_running_loop().create_future()
+        recorder.store_soon([record(name)], [receipt])
+        await receipt
         return driver.get(name).trace_id
 
     async def store_all():
@@ -90,13 +94,13 @@ def test_a_failing_driver_fails_no_prediction_and_shows_no_secret(monkeypatch):
     driver.is_down = True
     greet = greeter(driver)
     answers = [greet(str(i)) for i in range(20)]
-    assert settings.current().recorder.status() == (True, 20, 0)
+    assert runtime.current().stores.recorder.status() == (True, 20, 0)
     [message] = logged
     assert "Fickle raised ConnectionError (test_recorder.py, line" in message
     assert "hunter2" not in message
 
     driver.is_down = False
-    eventually(lambda: settings.current().recorder.status() == OK)
+    eventually(lambda: runtime.current().stores.recorder.status() == OK)
     assert sorted(driver.saved) == ids(answers)  # one that met the outage's end may come last
 
 
@@ -189,7 +193,7 @@ def test_a_damaged_sqlite_file_fails_no_prediction():
     answer = greeter(driver)("Ada")
     assert answer.output == "Hello, Ada!"
     Path("traces.sqlite").rename("damaged")
-    eventually(lambda: settings.current().recorder.status() == OK)
+    eventually(lambda: runtime.current().stores.recorder.status() == OK)
     assert driver.get(answer.trace_id) == answer
 
 
@@ -201,7 +205,7 @@ def test_a_locked_sqlite_file_fails_no_prediction(monkeypatch):
     with closing(sqlite3.connect("traces.sqlite")) as other:
         other.execute("BEGIN IMMEDIATE")
         answers = [greet(str(i)) for i in range(10)]
-        assert settings.current().recorder.status() == (True, 10, 0)
+        assert runtime.current().stores.recorder.status() == (True, 10, 0)
     eventually(lambda: driver.query(skip=1)[0] == answers)
 
 
@@ -253,8 +257,8 @@ def test_traces_outlive_their_process_and_leave_feedback_alone(mongod):
     assert len(answered) == 30, killed.stderr
 
     mongod.start()
-    store = settings.current().traces
+    store = runtime.current().stores.traces
     store.insert([record(answered[0], feedback="given when the first copy had arrived")])
-    eventually(lambda: settings.current().recorder.status() == OK)
+    eventually(lambda: runtime.current().stores.recorder.status() == OK)
     assert ids(store.select(Query())) == answered
     assert store.fetch(answered[0])["feedback"].startswith("given")

@@ -7,8 +7,9 @@ from dataclasses import replace
 import pytest
 
 from great_ai import Filter, SortBy, Trace
-from great_ai.tracing.documents import FIELDS, Record, to_document
+from great_ai.tracing.documents import Record, to_document
 from great_ai.tracing.query import COMPARISONS, Query
+from great_ai.tracing.trace import BASIC_FIELDS
 from tests.tracing.stores import BUILT_IN, ids
 
 KEYS = [
@@ -102,7 +103,7 @@ def random_trace(rng, drawn):
 
 
 def random_query(rng, drawn):
-    names = [*KEYS, *FIELDS, "output", "unknown"]
+    names = [*KEYS, *BASIC_FIELDS, "output", "unknown"]
     operators = [*COMPARISONS, *["contains"] * 4]
     sometimes = lambda choices: rng.choice(choices) if rng.random() < 0.2 else None  # noqa: E731
     return Query.of(

@@ -16,7 +16,7 @@ from great_ai.dashboard.parts import (
     table,
 )
 from great_ai.dashboard.visit import Visit
-from great_ai.models.loading import ModelRequest
+from great_ai.models.requests import ModelRequest
 from great_ai.monitoring.results import Quality
 
 _NEWEST = 20
@@ -27,7 +27,7 @@ def frame(visit: Visit) -> Node:
 
 
 def live(visit: Visit) -> Node:
-    requests = visit.deployment.predictor.model_requests
+    requests = visit.deployment.model_requests(visit.function)
     if not requests:
         return empty(
             "This function uses no stored model",
@@ -40,7 +40,8 @@ def live(visit: Visit) -> Node:
         )
     quality = visit.monitor.quality()
     problems = [
-        notice("bad", "An alias is not followed", each) for each in visit.deployment.alias_problems
+        notice("bad", "An alias is not followed", each)
+        for each in visit.deployment.runtime.models.complaints
     ]
     keys = dict.fromkeys(request.key for request in requests)
     cards = [_model(visit, key, [r for r in requests if r.key == key], quality) for key in keys]
@@ -50,7 +51,8 @@ def live(visit: Visit) -> Node:
 
 def _model(visit: Visit, key: str, requests: list[ModelRequest], quality: Quality) -> Node:
     deployment = visit.deployment
-    ledger, loaded = deployment.settings.repository.ledger(key), deployment.context.models
+    ledger = deployment.stores.repository.ledger(key)
+    loaded = deployment.runtime.context.models
     if not ledger.available:
         return card(
             key,

@@ -18,6 +18,7 @@ from great_ai.dashboard.parts import (
     note,
     notice,
     period_switch,
+    table,
 )
 from great_ai.dashboard.search import predictions
 from great_ai.dashboard.visit import Visit
@@ -27,24 +28,29 @@ from great_ai.monitoring.results import Calls, Quality, Traffic
 _PERIOD = "24h"
 _ALARMING_FAILURES = 0.01
 _ALARMING_REFUSALS = 0.1
+_ALARMING_CANCELLATIONS = 0.05
 
 
 def frame(visit: Visit) -> Node:
-    summary = visit.deployment.predictor.documentation.partition("\n\n")[0]
+    summary = visit.function.documentation.partition("\n\n")[0]
     return heading("Overview", summary or None, period_switch(visit, visit.period(_PERIOD)[0]))
 
 
 def live(visit: Visit) -> Node:
     alerts = list(_service_alerts(visit))
-    period, span = visit.period(_PERIOD)
+    _, span = visit.period(_PERIOD)
     try:
+        # Every function's trouble is shown, so that a healthy one cannot hide a broken one.
+        for function in visit.deployment.functions.values():
+            alerts += _traffic_alerts(visit.about(function))
         traffic = visit.monitor.traffic(span)
         if traffic.overall.count:
             quality = visit.monitor.quality(span)
-            alerts += _traffic_alerts(visit, traffic.overall, period)
             body = [_figures(traffic.overall, quality), _plots(traffic), _sampling(traffic)]
         else:
             body = [_quiet(visit)]
+        if visit.deployment.has_several:
+            body.append(_functions(visit))
     except StorageError:
         if not alerts:
             raise
@@ -54,7 +60,7 @@ def live(visit: Visit) -> Node:
 
 def _service_alerts(visit: Visit) -> Iterator[Node]:
     deployment = visit.deployment
-    storage = deployment.settings.recorder.status()
+    storage = deployment.stores.recorder.status()
     if storage.is_degraded:
         waiting = f"{wording.counted(storage.waiting, 'trace')} on disk will be delivered later."
         yield notice("bad", "The trace store is slow or down", f"Predictions go on. {waiting}")
@@ -63,7 +69,7 @@ def _service_alerts(visit: Visit) -> Iterator[Node]:
         yield notice("bad", lost, "See the server's log for the cause.")
     if not deployment.has_models_loaded:
         yield notice("warning", "The models are not loaded yet", "If this lasts, see the log.")
-    for problem in deployment.alias_problems:
+    for problem in deployment.runtime.models.complaints:
         yield notice(
             "bad",
             "An alias is not followed",
@@ -72,28 +78,54 @@ def _service_alerts(visit: Visit) -> Iterator[Node]:
         )
 
 
-def _traffic_alerts(visit: Visit, calls: Calls, period: str) -> Iterator[Node]:
+def _traffic_alerts(visit: Visit) -> Iterator[Node]:
+    period, span = visit.period(_PERIOD)
+    calls = visit.monitor.traffic(span).overall
+    if not calls.count:
+        return
+    whose = f"{visit.function.name}: " if visit.deployment.has_several else ""
     see_them = link("See them", visit.link("traces", show="failed", period=period), "button")
-    failed, refused = (calls.errors - calls.refused) / calls.count, calls.refused / calls.count
+    failed = (calls.errors - calls.refused) / calls.count
     if failed >= _ALARMING_FAILURES:
-        yield notice(
-            "bad",
-            f"{wording.percent(failed)} of calls failed",
-            "The function raised an exception.",
-            see_them,
-        )
+        title = f"{whose}{wording.percent(failed)} of calls failed"
+        yield notice("bad", title, "The function raised an exception.", see_them)
+    refused = calls.refused / calls.count
     if refused >= _ALARMING_REFUSALS:
-        yield notice(
-            "warning",
-            f"{wording.percent(refused)} of calls were refused",
-            "Their input did not pass validation.",
-            see_them,
-        )
+        title = f"{whose}{wording.percent(refused)} of calls were refused"
+        yield notice("warning", title, "Their input did not pass validation.", see_them)
+    cancelled = calls.cancelled / calls.count
+    if cancelled >= _ALARMING_CANCELLATIONS:
+        title = f"{whose}{wording.percent(cancelled)} of calls were cancelled"
+        address = visit.link("traces", show="cancelled", period=period)
+        words = "Their callers left before the answer was ready."
+        yield notice("warning", title, words, link("See them", address, "button"))
     if drifted := visit.monitor.drift().drifted:
-        title = f"{wording.counted(len(drifted), 'feature')} drifted"
+        title = f"{whose}{wording.counted(len(drifted), 'feature')} drifted"
         names = wording.cut(", ".join(drifted), 120)
         words = f"Recent calls differ from the reference in {names}."
         yield notice("warning", title, words, link("Compare", visit.link("drift"), "button"))
+
+
+def _functions(visit: Visit) -> Node:
+    rows = [_function_row(visit.about(each)) for each in visit.deployment.functions.values()]
+    titles = ["Function", "Predictions", "Errors", "Median latency", "Quality"]
+    return card("All functions", table(titles, rows))
+
+
+def _function_row(visit: Visit) -> list[Node]:
+    _, span = visit.period(_PERIOD)
+    calls = visit.monitor.traffic(span).overall
+    quality = visit.monitor.quality(span)
+    score = wording.MISSING
+    if metric := scores.headline(quality):
+        score = f"{scores.title(metric)} {scores.spelled(quality, metric)}"
+    return [
+        link(visit.function.name, visit.changed()),
+        f"{calls.count:,}",
+        wording.percent(calls.errors / calls.count) if calls.count else wording.MISSING,
+        wording.duration(calls.latency.p50 if calls.latency else None),
+        score,
+    ]
 
 
 def _figures(calls: Calls, quality: Quality) -> Node:
@@ -130,12 +162,15 @@ def _figures(calls: Calls, quality: Quality) -> Node:
 def _plots(traffic: Traffic) -> Node:
     buckets = traffic.buckets
     times = [each.start for each in buckets]
-    computed = [max(each.count - each.cache_hits - each.errors, 0) for each in buckets]
+    computed = [max(b.count - b.cache_hits - b.errors - b.cancelled, 0) for b in buckets]
     counts = [
         charts.bars("Run", times, computed, charts.BLUE),
         charts.bars("Cached", times, [each.cache_hits for each in buckets], charts.PALE),
         charts.bars("Errors", times, [each.errors for each in buckets], charts.RED),
     ]
+    if traffic.overall.cancelled:
+        cancelled = [each.cancelled for each in buckets]
+        counts.append(charts.bars("Cancelled", times, cancelled, charts.GREY))
     latencies = [
         charts.line(
             name, times, [each.latency and getattr(each.latency, name) for each in buckets], colour
@@ -176,7 +211,7 @@ def _sampling(traffic: Traffic) -> Node:
 
 
 def _quiet(visit: Visit) -> Node:
-    newest = list(visit.deployment.settings.traces.select(predictions(visit, 1)))
+    newest = list(visit.deployment.stores.traces.select(predictions(visit, 1)))
     if not newest:
         return no_traffic(visit)
     words = f"The latest was on {wording.moment(newest[0]['created'], in_full=True)}."
@@ -194,13 +229,13 @@ def _about(visit: Visit) -> Node:
     except (FileNotFoundError, StorageError):
         version = f"{deployment.settings.version}, with a model that cannot be found"
     identity = [
-        ("Function", deployment.name),
+        ("Function", visit.function.name),
         ("Version", version),
         ("Environment", deployment.settings.environment),
     ]
-    documentation = deployment.predictor.documentation
+    documentation = visit.function.documentation
     configuration = [
-        (html.Code(name), str(value)) for name, value in deployment.settings.describe().items()
+        (html.Code(name), str(value)) for name, value in deployment.runtime.describe().items()
     ]
     return box(
         "columns",

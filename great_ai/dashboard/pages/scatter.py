@@ -14,7 +14,7 @@ from great_ai.dashboard.drawing import shapes
 from great_ai.dashboard.drawing.brief import brief
 from great_ai.dashboard.parts import Node, card, labelled, note, select
 from great_ai.dashboard.visit import Visit
-from great_ai.tracing.documents import Document
+from great_ai.tracing.documents import Document, field_of
 from great_ai.tracing.query import Query
 from great_ai.values.encoding import TAG, Json
 
@@ -30,7 +30,7 @@ _COLOURS = {
 
 
 def plot(visit: Visit, query: Query) -> Node:
-    found = visit.deployment.settings.traces.select(replace(query, take=_MOST_POINTS))
+    found = visit.deployment.stores.traces.select(replace(query, take=_MOST_POINTS))
     colour = visit.choice("colour", _COLOURS)
     points = [(d["trace_id"], _group(d, colour), _numbers(d)) for d in search.in_time(found)]
     if not points:
@@ -95,7 +95,7 @@ def _group(document: Document, colour: str) -> str:
         return "Traces"
     if colour == "output" and document["exception"] is not None:
         return "Failed"
-    value = document[colour]
+    value = field_of(document, colour)
     value = value["label"] if shapes.is_classification(value) else value
     if value is None:
         return f"No {colour}"

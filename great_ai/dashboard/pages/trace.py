@@ -4,14 +4,36 @@ from urllib.parse import quote
 
 from dash import html
 
-from great_ai.dashboard import feedback, wording
+from great_ai.dashboard import feedback, lineage, wording
 from great_ai.dashboard.documents import arguments_of, input_of, models_of
+from great_ai.dashboard.drawing.brief import brief
 from great_ai.dashboard.drawing.values import draw
-from great_ai.dashboard.parts import Node, badge, box, card, code, empty, facts, heading, link, note
+from great_ai.dashboard.parts import (
+    Node,
+    Tone,
+    badge,
+    box,
+    card,
+    code,
+    empty,
+    facts,
+    heading,
+    link,
+    note,
+    table,
+)
 from great_ai.dashboard.search import LATENCY
 from great_ai.dashboard.visit import Visit
+from great_ai.errors import UnsupportedError
 from great_ai.monitoring.stored import is_prediction
 from great_ai.tracing.documents import Document
+
+_TONES: dict[str, Tone] = {
+    "ok": "good",
+    "failed": "bad",
+    "refused": "warning",
+    "cancelled": "plain",
+}
 
 
 def frame(visit: Visit) -> Node:
@@ -21,8 +43,10 @@ def frame(visit: Visit) -> Node:
         return empty(
             "Trace not found", words, link("See all traces", visit.link("traces"), "button")
         )
+    visit = visit.about_trace(document)
     trace_id, routes = document["trace_id"], visit.deployment.settings.route_config
-    can_rerun = routes.prediction_endpoint_enabled and is_prediction(document)
+    is_our_call = is_prediction(document) and visit.is_ours(document)
+    can_rerun = routes.prediction_endpoint_enabled and is_our_call
     actions = box(
         "actions",
         link("Try this input", visit.link("try", like=trace_id), "button") if can_rerun else None,
@@ -37,18 +61,21 @@ def frame(visit: Visit) -> Node:
     ]
     left = box("sections", _input(visit, document), _logged(document), _details(visit, document))
     right = box("sections", answer(document), feedback.panel(visit, document))
-    return [heading(title, html.Code(trace_id), actions), box("columns trace", left, right)]
+    body = box("sections", box("columns trace", left, right), _related(visit, document))
+    return [heading(title, html.Code(trace_id), actions), body]
 
 
 def answer(document: Document, aside: Node = None) -> Node:
     if document["exception"] is not None:
-        return card("Error", code(document["exception"]), aside=aside or badge("Failed", "bad"))
+        # An answer that came straight from the API may not say its status.
+        status = _status(document.get("status", "failed"))
+        return card("Error", code(document["exception"]), aside=aside or status)
     return card("Output", draw(document["output"]), aside=aside)
 
 
 def _input(visit: Visit, document: Document) -> Node:
     arguments = arguments_of(document) if is_prediction(document) else input_of(document)
-    secrets = sorted(visit.deployment.predictor.secrets)
+    secrets = sorted(visit.function.secrets) if visit.is_ours(document) else []
     return card(
         "Input",
         note("No argument was logged.") if arguments == {} else draw(arguments),
@@ -68,9 +95,57 @@ def _logged(document: Document) -> Node:
 
 def _details(visit: Visit, document: Document) -> Node:
     tags = [link(tag, visit.link("traces", tag=tag), "badge") for tag in document["tags"]]
-    pairs = [
-        ("Latency", wording.duration(document[LATENCY])),
-        ("Models", ", ".join(models_of(document)) or "None"),
-        ("Tags", box("badges", *tags)),
-    ]
+    pairs: list[tuple[Node, Node]] = []
+    if document["function"] and (visit.deployment.has_several or not visit.is_ours(document)):
+        pairs.append(("Function", document["function"]))
+    pairs.append(("Latency", wording.duration(document[LATENCY])))
+    if document["queue_time_ms"]:
+        pairs.append(("Time in the queue", wording.duration(document["queue_time_ms"])))
+    if "request_id" in document:
+        pairs.append(("Request id", html.Code(document["request_id"])))
+    pairs.append(("Models", ", ".join(models_of(document)) or "None"))
+    pairs.append(("Tags", box("badges", *tags)))
     return card("Details", facts(pairs))
+
+
+def _related(visit: Visit, document: Document) -> Node:
+    """The call that made this one, and those that this one made."""
+    if not is_prediction(document):
+        return None
+    traces = visit.deployment.stores.traces
+    cards = []
+    if (parent := lineage.parent_of(document, traces)) is not None:
+        cards.append(card("Called by", _calls(visit, [parent])))
+    elif "parent_id" in document:
+        words = f"Trace {document['parent_id']}, which is still running or has been deleted."
+        cards.append(card("Called by", note(words)))
+    try:
+        children, total = lineage.children_of(document, traces)
+    except UnsupportedError as error:
+        return card("Calls made", note(str(error)))
+    if children:
+        is_cut = total > len(children)
+        shown = note(f"The first {len(children)} of {total:,}") if is_cut else None
+        cards.append(card("Calls made", _calls(visit, children), aside=shown))
+    return box("sections", *cards) if cards else None
+
+
+def _calls(visit: Visit, documents: list[Document]) -> Node:
+    rows = []
+    for document in documents:
+        address = visit.about_trace(document).link("traces", document["trace_id"])
+        result = document["output"] if document["exception"] is None else document["exception"]
+        rows.append(
+            [
+                link(document["function"] or document["trace_id"], address),
+                _status(document["status"]),
+                brief(input_of(document)),
+                brief(result),
+                wording.duration(document[LATENCY]),
+            ]
+        )
+    return table(["Function", "Status", "Input", "Output", "Latency"], rows)
+
+
+def _status(status: str) -> Node:
+    return badge("OK" if status == "ok" else status.capitalize(), _TONES[status])

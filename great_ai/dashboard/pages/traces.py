@@ -107,7 +107,9 @@ def _table(visit: Visit, query: Query) -> Node:
     settings, given = visit.deployment.settings, visit.options.get("page", "")
     page = max(int(given[:12]), 1) if given.isdecimal() else 1
     size = settings.dashboard_table_size
-    documents, total = settings.traces.page(replace(query, skip=(page - 1) * size, take=size))
+    documents, total = visit.deployment.stores.traces.page(
+        replace(query, skip=(page - 1) * size, take=size)
+    )
     if not documents:
         return None
     grid = AgGrid(
@@ -161,7 +163,7 @@ def _row(visit: Visit, document: Document) -> dict[str, Any]:
         "address": visit.link("traces", document["trace_id"]),
         "time": wording.moment(document["created"]),
         "input": brief(input_of(document)),
-        "output": brief(document["exception" if has_failed else "output"]),
+        "output": brief(document["exception"] if has_failed else document["output"]),
         "feedback": "" if feedback is None else brief(feedback),
         "latency": wording.duration(document[search.LATENCY]),
         "failed": has_failed,

@@ -14,26 +14,26 @@ from great_ai.dashboard.parts import Node, box, card, empty, heading, link, note
 from great_ai.dashboard.visit import Visit
 from great_ai.errors import StorageError
 from great_ai.tracing.documents import Document
-from great_ai.tracing.trace import CACHED
+from great_ai.tracing.tags import CACHED
 from great_ai.values.encoding import Json, is_whole
 from great_ai.values.wire import untag
 
 
 def frame(visit: Visit) -> Node:
-    predictor, settings = visit.deployment.predictor, visit.deployment.settings
-    title = heading("Try it", predictor.documentation.partition("\n\n")[0] or None)
+    function, settings = visit.function, visit.deployment.settings
+    title = heading("Try it", function.documentation.partition("\n\n")[0] or None)
     if not settings.route_config.prediction_endpoint_enabled:
         words = "This service has RouteConfig(prediction_endpoint_enabled=False)."
         return [title, empty("Predictions are disabled", words)]
 
-    arguments, _, definitions = visit.schemas()
+    arguments, definitions = visit.schemas(function)
     like, latest = _earlier(visit)
     given = (
         {name: untag(v) for name, v in arguments_of(like).items() if is_whole(v)} if like else {}
     )
-    fields = Form(arguments, definitions).fields(given, predictor.secrets)
+    fields = Form(arguments, definitions).fields(given, function.secrets)
     data: dict[str, Any] = {
-        "data-address": f"{visit.root}/predict",
+        "data-address": visit.root + visit.predict_path,
         # An answer comes back here to be drawn, as a text within a request.
         "data-room": str(settings.limits.max_body_bytes // 4),
     }
@@ -80,7 +80,7 @@ def _earlier(visit: Visit) -> tuple[Document | None, Document | None]:
     """The trace to copy and the newest one. Predictions go on while the store is down."""
     try:
         like = visit.trace(visit.options["like"]) if "like" in visit.options else None
-        newest = list(visit.deployment.settings.traces.select(search.predictions(visit, 1)))
+        newest = list(visit.deployment.stores.traces.select(search.predictions(visit, 1)))
     except StorageError:
         return None, None
     return like, newest[0] if newest else None
@@ -91,9 +91,13 @@ def _answer(visit: Visit, response: Json) -> Node:
     with suppress(StorageError):
         stored = visit.trace(response["trace_id"])
     # The stored form knows its images and frames, but only the response has a very large output.
-    document = stored if stored and is_whole(stored["output"]) else (stored or {}) | response
+    document: Any = stored
+    if stored is None or not is_whole(stored["output"]):
+        document = {**(stored or {}), **response}
+    if stored is not None:
+        visit = visit.about_trace(stored)
     if "output" not in document:
-        return notice("warning", "The answer is too large to show", "Post to /predict to get it.")
+        return notice("warning", "The answer is too large to show", "Post to the API to get it.")
     took = wording.duration(document[search.LATENCY])
     words = ["From the cache" if CACHED in document["tags"] else took, *models_of(document)]
     opener = link("Open trace", visit.link("traces", document["trace_id"]))

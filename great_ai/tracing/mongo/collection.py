@@ -1,5 +1,6 @@
 """Traces in MongoDB."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -11,12 +12,14 @@ from pydantic_core import to_json
 from pymongo import IndexModel, ReplaceOne, errors
 from pymongo.database import Database
 
+from great_ai.errors import StorageError
 from great_ai.tracing.collection import Collection, RefusedError
-from great_ai.tracing.documents import FORMAT, Document, Record
+from great_ai.tracing.documents import Document, Record
+from great_ai.tracing.formats import READABLE_FORMATS
 from great_ai.tracing.mongo import layout
 from great_ai.tracing.mongo.layout import Stored
 from great_ai.tracing.mongo.translation import HAS_FEEDBACK, LACKS_FEEDBACK, Translation
-from great_ai.tracing.query import Query
+from great_ai.tracing.query import KEY_FIELDS, Query
 from great_ai.utilities.iterables import chunk
 from great_ai.utilities.mongo_connection import MongoConnection
 from great_ai.values.encoding import Json, clean_text
@@ -27,7 +30,9 @@ _INDEXES = [
     IndexModel(
         ["tags", "created", "_id"], name="with_feedback", partialFilterExpression=HAS_FEEDBACK
     ),
+    *(IndexModel([field], name=f"by_{field}", sparse=True) for field in KEY_FIELDS),
 ]
+_INDEXING_WAIT_SECONDS = 0.5
 _DUPLICATE_KEY = 11000
 _AT_ONCE = 1000
 _FEW = 10_000
@@ -40,16 +45,26 @@ class MongoCollection(Collection):
         )
         self.location = connection.location
         self._database = connection.database
-        self._is_indexed = False
+        self._has_asked_for_indexes = False
 
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
         for part in chunk(records, _AT_ONCE):
             with self._database(timeout=None) as database:
-                if not self._is_indexed:
-                    with suppress(errors.OperationFailure):  # not every user may create them
-                        database.traces.create_indexes(_INDEXES)
-                    self._is_indexed = True
                 self._write([layout.to_stored(each, database) for each in part], database, replace)
+        if not self._has_asked_for_indexes:
+            self._has_asked_for_indexes = True
+            # Indexing a large collection takes long, and MongoDB takes writes in the meantime.
+            indexing = threading.Thread(target=self._create_indexes, daemon=True)
+            indexing.start()
+            indexing.join(_INDEXING_WAIT_SECONDS)
+
+    def _create_indexes(self) -> None:
+        try:
+            # Not every user may create indexes.
+            with self._database(timeout=None) as database, suppress(errors.OperationFailure):
+                database.traces.create_indexes(_INDEXES)
+        except StorageError:
+            self._has_asked_for_indexes = False
 
     def _write(self, documents: list[Stored], database: Database[Stored], replace: bool) -> None:
         try:
@@ -81,14 +96,15 @@ class MongoCollection(Collection):
         by_id, value = {"_id": clean_text(trace_id)}, layout.wrap(feedback)
         if len(to_json(value)) < layout.SPARE_BYTES:
             with self._database() as database:
-                ours = {**by_id, layout.MARKER: FORMAT}
+                ours = {**by_id, layout.MARKER: {"$in": READABLE_FORMATS}}
                 if database.traces.update_one(ours, {"$set": {"feedback": value}}).matched_count:
                     return True
         # One of 0.1.11's is rewritten in today's format; large feedback may need room made.
         if (document := self.fetch(trace_id)) is None:
             return False
+        document["feedback"] = feedback
         with self._database(timeout=None) as database:
-            stored = layout.to_stored(Record.of(document | {"feedback": feedback}), database)
+            stored = layout.to_stored(Record.of(document), database)
             return database.traces.replace_one(by_id, stored).matched_count > 0
 
     def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:

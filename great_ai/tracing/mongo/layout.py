@@ -15,7 +15,8 @@ from gridfs import GridFSBucket
 from pydantic_core import from_json, to_json
 from pymongo.database import Database
 
-from great_ai.tracing.documents import Document, Record, upgrade
+from great_ai.tracing.documents import Document, Record
+from great_ai.tracing.formats import check_format, upgrade
 from great_ai.values.encoding import Json
 
 Stored = dict[str, Any]
@@ -29,6 +30,9 @@ SPARE_BYTES = 2**19
 _LARGEST_BYTES = 15 * 2**20
 _SURELY_FITS_BYTES = _LARGEST_BYTES // 5
 _WRAPPED = ("output", "feedback", "parameters")
+_NATIVE_FIELDS = ("logged_values", "models", "tags")
+_RENAMED = {"trace_id": "_id", "format": MARKER}
+_STORED_NAMES = {name: _RENAMED.get(name, name) for name in Document.__annotations__}
 
 
 @lru_cache(maxsize=4096)
@@ -43,19 +47,11 @@ def wrap(value: Json) -> Any:
 
 def to_stored(record: Record, database: Database[Stored]) -> Stored:
     document = record.document
-    stored = {
-        "_id": document["trace_id"],
-        "created": document["created"],
-        "tags": document["tags"],
-        "feedback": wrap(document["feedback"]),
-        "logged_values": {escape(k): wrap(v) for k, v in document["logged_values"].items()},
-        "original_execution_time_ms": document["original_execution_time_ms"],
-        "models": document["models"],
-        "exception": document["exception"],
-        "output": wrap(document["output"]),
-        "parameters": wrap(document["parameters"]),
-        MARKER: document["format"],
-    }
+    stored: Stored = {}
+    for name, value in document.items():
+        is_native = name in _NATIVE_FIELDS or type(value) not in (list, dict)
+        stored[_STORED_NAMES[name]] = value if is_native else wrap(value)
+    stored["logged_values"] = {escape(k): wrap(v) for k, v in document["logged_values"].items()}
     if len(record.json) > _SURELY_FITS_BYTES:
         _move_largest_values(stored, GridFSBucket(database, BUCKET))
     return stored
@@ -64,7 +60,7 @@ def to_stored(record: Record, database: Database[Stored]) -> Stored:
 def from_stored(stored: Mapping[str, Any], database: Database[Stored]) -> Document:
     if MARKER not in stored:
         return upgrade({key: value for key, value in stored.items() if key != "format"})
-    upgrade({"format": stored[MARKER]})
+    check_format(stored[MARKER])
 
     def unwrap(value: Any) -> Json:
         if type(value) is not dict:
@@ -74,22 +70,19 @@ def from_stored(stored: Mapping[str, Any], database: Database[Stored]) -> Docume
         with GridFSBucket(database, BUCKET).open_download_stream(value["file"]) as file:
             return unwrap(from_json(file.read()))
 
-    return {
-        "trace_id": stored["_id"],
-        "created": stored["created"],
-        "original_execution_time_ms": stored["original_execution_time_ms"],
-        "logged_values": {
-            "" if key == "%" else unquote(key): unwrap(value)
-            for key, value in stored["logged_values"].items()
-        },
-        "models": [{**model, "version": int(model["version"])} for model in stored["models"]],
-        "exception": stored["exception"],
-        "output": unwrap(stored["output"]),
-        "feedback": unwrap(stored["feedback"]),
-        "tags": stored["tags"],
-        "parameters": unwrap(stored["parameters"]),
-        "format": stored[MARKER],
-    }
+    document = {}
+    for name, stored_name in _STORED_NAMES.items():
+        if stored_name in stored:
+            value = stored[stored_name]
+            document[name] = value if name in _NATIVE_FIELDS else unwrap(value)
+    logged_values = stored["logged_values"].items()
+    document["logged_values"] = {_unescape(key): unwrap(value) for key, value in logged_values}
+    document["models"] = [{**model, "version": int(model["version"])} for model in stored["models"]]
+    return upgrade(document)
+
+
+def _unescape(key: str) -> str:
+    return "" if key == "%" else unquote(key)
 
 
 def _move_largest_values(stored: Stored, files: GridFSBucket) -> None:

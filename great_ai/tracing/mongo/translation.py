@@ -7,7 +7,7 @@ from typing import Any
 
 from bson import MaxKey, Regex
 
-from great_ai.tracing.documents import FIELDS
+from great_ai.tracing.mongo.fields import extended_field, logged_value
 from great_ai.tracing.mongo.layout import MARKER, Stored, escape
 from great_ai.tracing.query import (
     FIXED_RANKS,
@@ -18,6 +18,7 @@ from great_ai.tracing.query import (
     may_be_in_a_number,
     rank,
 )
+from great_ai.tracing.trace import BASIC_FIELDS, EXTENDED_FIELDS
 
 # Not `$ne: null`, which a partial index cannot express, and which looks inside arrays.
 _ANY_VALUE = {"$type": ["number", "string", "object", "array", "binData", "bool", "date"]}
@@ -47,6 +48,9 @@ class Translation:
     def __init__(self, query: Query, among: list[str] | None = None) -> None:
         self._aliases: dict[str, str] = {}
         self._indexed: list[Stored] = [{"tags": tag} for tag in query.tags]
+        if query.key is not None:
+            field, value = query.key
+            self._indexed.append({field: value, MARKER: {"$exists": True}})
         if among is not None:
             self._indexed.append({"_id": {"$in": among}})
         if query.since is not None:
@@ -80,7 +84,9 @@ class Translation:
     def matching(self, conditions: list[Stored]) -> list[Stored]:
         stages: list[Stored] = [{"$match": {"$and": self._indexed} if self._indexed else {}}]
         if self._aliases:
-            stages.append({"$set": {alias: _logged(key) for key, alias in self._aliases.items()}})
+            stages.append(
+                {"$set": {alias: _computed(name) for name, alias in self._aliases.items()}}
+            )
         return [*stages, {"$match": {"$and": conditions}}] if conditions else stages
 
     @property
@@ -91,9 +97,9 @@ class Translation:
         return [*([{"$set": self._keys}] if self._keys else []), {"$sort": self._order}]
 
     def _path(self, name: str) -> str:
-        if name in FIELDS:
+        if name in BASIC_FIELDS:
             return "_id" if name == "trace_id" else name
-        if escape(name) == name:
+        if escape(name) == name and name not in EXTENDED_FIELDS:
             return f"logged_values.{name}"
         return self._aliases.setdefault(name, f"_value{len(self._aliases)}")
 
@@ -115,11 +121,8 @@ class Translation:
         return key
 
 
-def _logged(key: str) -> Stored:
-    """The value under a key that we escape and 0.1.11 did not."""
-    as_given = {"$getField": {"field": {"$literal": key}, "input": "$logged_values"}}
-    ours = f"$logged_values.{escape(key)}"
-    return {"$cond": [f"${MARKER}", ours, None if "\0" in key else as_given]}
+def _computed(name: str) -> Stored:
+    return extended_field(name) if name in EXTENDED_FIELDS else logged_value(name)
 
 
 def _comparing(path: str, condition: Filter) -> Stored:

@@ -10,34 +10,16 @@ from pydantic_core import to_json
 
 from great_ai.home import home
 from great_ai.tracing.collection import Collection
-from great_ai.tracing.documents import Document, Record, parse
+from great_ai.tracing.documents import Document, Record, field_of
 from great_ai.tracing.driver import CollectionDriver
-from great_ai.tracing.query import Query
+from great_ai.tracing.formats import parse
+from great_ai.tracing.query import KEY_FIELDS, Query
 from great_ai.tracing.sqlite.database import Database
+from great_ai.tracing.sqlite.schema import MIGRATIONS
 from great_ai.tracing.sqlite.translation import Translation
 from great_ai.utilities.iterables import chunk
 from great_ai.values.encoding import TAG, Json, clean_text
 
-_VERSION = 1
-# Traces share a few combinations of tags, so one index entry a trace serves every tag.
-_SCHEMA = (
-    "CREATE TABLE IF NOT EXISTS tag_sets (id INTEGER PRIMARY KEY, tags TEXT NOT NULL UNIQUE)",
-    """CREATE TABLE IF NOT EXISTS traces (
-        trace_id TEXT NOT NULL UNIQUE,
-        created TEXT NOT NULL,
-        tag_set INTEGER NOT NULL,
-        has_feedback INTEGER NOT NULL,
-        has_nul INTEGER NOT NULL,
-        original_execution_time_ms REAL NOT NULL,
-        is_plain INTEGER NOT NULL,
-        logged_values TEXT,
-        document TEXT NOT NULL
-    )""",
-    "CREATE INDEX IF NOT EXISTS by_time ON traces (created, trace_id)",
-    "CREATE INDEX IF NOT EXISTS by_tags ON traces (tag_set, created, trace_id)",
-    """CREATE INDEX IF NOT EXISTS with_feedback ON traces (tag_set, created, trace_id)
-        WHERE has_feedback""",
-)
 _ROWS_A_STATEMENT = 100
 _IDS_A_STATEMENT = 1000
 _LARGEST_COPIED_BYTES = 4096
@@ -49,7 +31,7 @@ class SqliteCollection(Collection):
 
     def __init__(self, path: Path) -> None:
         self.location = str(path)
-        self._database = Database(path, _SCHEMA, _VERSION)
+        self._database = Database(path, MIGRATIONS)
         self._tag_sets: dict[tuple[str, ...], int] = {}
 
     def exists(self) -> bool:
@@ -58,10 +40,13 @@ class SqliteCollection(Collection):
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
         # Many rows in one statement: each call into SQLite gives the interpreter lock away, and
         # a busy server is slow to hand it back.
-        writes = [
-            (_insertion(len(part), replace), [cell for r in part for cell in self._row(r)])
-            for part in chunk(records, _ROWS_A_STATEMENT)
-        ]
+        writes = []
+        for part in chunk(records, _ROWS_A_STATEMENT):
+            cells = [cell for record in part for cell in self._row(record)]
+            writes.append((_insertion(len(part), replace), cells))
+            if keys := _keys(part):
+                cells = [cell for key in keys for cell in key]
+                writes.append((_insertion_of_keys(len(keys)), cells))
         if len(writes) == 1:
             self._database.write(*writes[0])
         elif writes:
@@ -180,6 +165,19 @@ class SqliteDriver(CollectionDriver):
 def _insertion(rows: int, replace: bool) -> str:
     values = ", ".join(["(?, ?, ?, ?, ?, ?, ?, ?, ?)"] * rows)
     return f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO traces VALUES {values}"
+
+
+def _keys(records: Sequence[Record]) -> list[tuple[str, str, str]]:
+    return [
+        (field, field_of(document, field), document["trace_id"])
+        for document, _ in records
+        for field in KEY_FIELDS
+        if field in document
+    ]
+
+
+def _insertion_of_keys(rows: int) -> str:
+    return f"INSERT OR IGNORE INTO trace_keys VALUES {', '.join(['(?, ?, ?)'] * rows)}"
 
 
 def _among(trace_ids: Sequence[str]) -> str:

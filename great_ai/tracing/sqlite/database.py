@@ -22,10 +22,16 @@ _held_for_fork: list["Database"] = []
 
 
 class Database:
-    """A file in write-ahead mode, with one writing connection in each process."""
+    """A file in write-ahead mode, with one writing connection in each process.
 
-    def __init__(self, path: Path, schema: Sequence[str], version: int) -> None:
-        self._path, self._schema, self._version = path, schema, version
+    Args:
+        path: The file, which is made on first use.
+        migrations: For each version from 1, the statements that lead to it from the one before.
+    """
+
+    def __init__(self, path: Path, migrations: Sequence[Sequence[str]]) -> None:
+        self._path = path
+        self._migrations = migrations
         self._lock = threading.RLock()
         self._writer: sqlite3.Connection | None = None
         self._commits = 0
@@ -113,12 +119,24 @@ class Database:
             f"""PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
             PRAGMA journal_size_limit = {_LOG_LIMIT_BYTES};"""
         )
+        if self._version_of(connection) < len(self._migrations):
+            self._migrate(connection)
+
+    def _version_of(self, connection: sqlite3.Connection) -> int:
         [(found,)] = connection.execute("PRAGMA user_version")
-        if found > self._version:
+        if found > len(self._migrations):
             raise StorageError(f"{self._path} has the newer format {found}. Upgrade great-ai.")
-        if found == 0:
-            statements = [*self._schema, f"PRAGMA user_version = {self._version}"]
-            connection.executescript(f"BEGIN IMMEDIATE; {'; '.join(statements)}; COMMIT")
+        return int(found)
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        """One transaction does it all, so a kill leaves the file at the version that it had."""
+        connection.execute("BEGIN IMMEDIATE")
+        # Another process may have migrated the file while this one waited for the lock.
+        for statements in self._migrations[self._version_of(connection) :]:
+            for statement in statements:
+                connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
+        connection.execute("COMMIT")
 
     def _after_commit(self) -> None:
         self._commits += 1

@@ -4,12 +4,12 @@ import json
 import re
 import sqlite3
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from great_ai.tracing.documents import FIELDS
+from great_ai.tracing.formats import fields_added_to_format_1, parse
 from great_ai.tracing.query import (
     FIXED_RANKS,
     Filter,
@@ -21,8 +21,10 @@ from great_ai.tracing.query import (
     rank,
     value_of,
 )
+from great_ai.tracing.trace import BASIC_FIELDS, EXTENDED_FIELDS
 
 _LOGGED_VALUES = "ifnull(logged_values, json_extract(document, '$.logged_values'))"
+_IDS = ("request_id", "parent_id")
 _LONGEST_PATTERN = 200
 _ADDRESSABLE = re.compile(r'[^"\\\x00-\x1f]+')
 _JSON_TYPES = {0: "'integer', 'real'", 1: "'text'", 2: "'true', 'false'"}
@@ -49,6 +51,8 @@ class Translation:
 
     def _conditions(self, query: Query) -> list[str]:
         conditions = []
+        if query.key is not None:
+            conditions += self._having_key(*query.key)
         if query.tags:
             sets = self._connection.execute("SELECT id, tags FROM tag_sets")
             wanted = set(query.tags)
@@ -64,9 +68,18 @@ class Translation:
         conditions += [sieve for each in query.filters if (sieve := self._sieve(each))]
         return conditions + [self._filter(each) for each in query.filters]
 
+    def _having_key(self, field: str, value: str) -> list[str]:
+        name, wanted = self._bind(field), self._bind(value)
+        listed = f"SELECT trace_id FROM trace_keys WHERE field = {name} AND value = {wanted}"
+        # The table still lists the earlier key of a trace that has been replaced.
+        return [f"trace_id IN ({listed})", f"json_extract(document, '$.{field}') = {wanted}"]
+
     def _sieve(self, condition: Filter) -> str | None:
         """Rules most traces out without parsing them: plain JSON spells a text as it is."""
-        if condition.property in FIELDS or condition.operator not in ("=", "contains"):
+        name, operator = condition.property, condition.operator
+        if name in _IDS and operator == "=" and isinstance(condition.value, str):
+            return f"instr(document, {self._bind(to_json(condition.value).decode())})"
+        if name in BASIC_FIELDS or name in EXTENDED_FIELDS or operator not in ("=", "contains"):
             return None
         if may_be_in_a_number(needle := as_text(condition.value).casefold()):
             return None
@@ -116,14 +129,21 @@ class Translation:
 
     def _path(self, name: str) -> str | None:
         """The arguments with which a JSON function finds a property, if it can."""
-        if name in FIELDS:
+        if name in BASIC_FIELDS:
             return f"document, '$.{name}'"
+        if name in EXTENDED_FIELDS:
+            upgraded = self._function(_fields_of_format_1)
+            return f"""CASE
+                WHEN json_type({_LOGGED_VALUES}, '$.{name}') IS NOT NULL THEN {_LOGGED_VALUES}
+                WHEN json_extract(document, '$.format') = 1
+                    THEN {upgraded}(json_extract(document, '$.tags', '$.exception'))
+                ELSE document END, '$.{name}'"""
         if _ADDRESSABLE.fullmatch(name):
             return _LOGGED_VALUES + ", " + self._bind(f'$."{name}"')
         return None
 
     def _in_python(self, name: str, compute: Callable[[Any], Any]) -> str:
-        function = self._function(lambda text: compute(value_of(from_json(text), name)))
+        function = self._function(lambda text: compute(value_of(parse(text), name)))
         return f"{function}(document)"
 
     def _function(self, function: Callable[[str], Any]) -> str:
@@ -136,3 +156,10 @@ class Translation:
         name = f"p{len(self.parameters)}"
         self.parameters[name] = value
         return f":{name}"
+
+
+@lru_cache(maxsize=256)
+def _fields_of_format_1(tags_and_exception: str) -> str:
+    """From JSON to JSON. Most traces have the same tags and no exception, so it is cached."""
+    tags, exception = from_json(tags_and_exception)
+    return to_json(fields_added_to_format_1(tags, exception)).decode()

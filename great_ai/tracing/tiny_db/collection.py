@@ -16,7 +16,8 @@ from tinydb.table import Table
 
 from great_ai.errors import StorageError
 from great_ai.tracing.collection import Collection
-from great_ai.tracing.documents import Document, Record, upgrade
+from great_ai.tracing.documents import Document, Record
+from great_ai.tracing.formats import upgrade
 from great_ai.tracing.query import Query
 from great_ai.values.encoding import Json
 
@@ -47,7 +48,9 @@ class TinyDbCollection(Collection):
         with self._changing() as table:
             found = [stored for stored in table if stored["trace_id"] == trace_id]
             for stored in found:
-                table.update(upgrade(stored) | {"feedback": feedback}, doc_ids=[stored.doc_id])
+                document = upgrade(stored)
+                document["feedback"] = feedback
+                table.update(document, doc_ids=[stored.doc_id])
             return bool(found)
 
     def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
@@ -65,7 +68,7 @@ class TinyDbCollection(Collection):
     def count(self, query: Query) -> int:
         return sum(query.matches(upgrade(stored)) for stored in self._all())
 
-    def _all(self) -> Sequence[Document]:
+    def _all(self) -> Sequence[dict[str, Any]]:
         """A reader needs no lock, because it sees either the old file or the new one."""
         with self._faults():
             return TinyDB(self._path, storage=_AtomicFile).table(TinyDB.default_table_name).all()

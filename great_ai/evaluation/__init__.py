@@ -1,0 +1,1 @@
+"""Scoring a function on stored ground truth, and comparing model versions."""

@@ -1,0 +1,83 @@
+"""Which calls the cache answers, which wait for an identical call, and which must run."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from great_ai.prediction.cache import Flight, PredictionCache
+from great_ai.prediction.call import CacheKey, Call, Outcome
+from great_ai.prediction.function import Function
+from great_ai.runtime.context import Context
+from great_ai.values.fingerprint import fingerprint
+
+
+class Plan(NamedTuple):
+    known: list[tuple[Call, Outcome]]
+    to_run: list[Call]
+    waiting: list[tuple[Call, Flight]]
+
+
+def cache_size(function: Function, context: Context) -> int:
+    if not function.uses_cache or context.caches is None:
+        return 0
+    return context.settings.prediction_cache_size
+
+
+def cache_of(function: Function, context: Context) -> PredictionCache:
+    assert context.caches is not None
+    cache = context.caches.get(function)
+    if cache is None:
+        cache = context.caches.setdefault(function, PredictionCache())
+    return cache
+
+
+def key_of(function: Function, call: Call) -> CacheKey | None:
+    """`None` for a call that cannot be cached."""
+    context = call.context
+    if not cache_size(function, context):
+        return None
+    # A nested call takes its caller's model versions, which may then not be its usual ones.
+    if call.caller is not None and context.models.has_conflicts:
+        return None
+    content = fingerprint(list(call.arguments.values()))
+    return None if content is None else (context.models.generation, content)
+
+
+def plan(function: Function, calls: Sequence[Call], *, is_awaited: bool) -> Plan:
+    """Each call in `to_run` must be passed to `settle` in the end."""
+    result = Plan([], [], [])
+    for call in calls:
+        if call.known_outcome is not None:
+            result.known.append((call, call.known_outcome))
+            continue
+        if call.key is None:
+            result.to_run.append(call)
+            continue
+        cache = cache_of(function, call.context)
+        found = cache.claim(call.key, is_awaited=is_awaited)
+        if found is None:
+            call.claim = cache, is_awaited
+            result.to_run.append(call)
+        elif isinstance(found, Outcome):
+            result.known.append((call, found))
+        elif is_awaited and function.max_batch_size and call.caller is not None:
+            # The identical call may be queued behind the very batch that is making this one.
+            result.to_run.append(call)
+        else:
+            result.waiting.append((call, found))
+    return result
+
+
+def share(function: Function, call: Call, outcome: Outcome | None) -> None:
+    """Give a call what the one that it waited for has left. With `None` it is planned again."""
+    call.known_outcome = outcome
+    if outcome is not None and outcome.is_cached:
+        cache_of(function, call.context).count_hit()
+
+
+def settle(call: Call, outcome: Outcome | None) -> None:
+    """Keep the outcome if it can be reused, and let identical calls go on."""
+    if call.claim is not None and call.key is not None:
+        cache, is_awaited = call.claim
+        call.claim = None
+        size = call.context.settings.prediction_cache_size
+        cache.settle(call.key, outcome, size, is_awaited=is_awaited)

@@ -1,0 +1,66 @@
+"""Saving a model, and choosing the version that servers use."""
+
+import logging
+import os
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+from great_ai import runtime
+from great_ai.large_file.repository import check_keep_last_n
+from great_ai.models import provenance
+
+logger = logging.getLogger("great_ai")
+
+
+def save_model(model: Any, key: str, *, keep_last_n: int | None = None) -> str:
+    """Store a model as the next version of `key`.
+
+    Args:
+        model: The path of a file or folder, or any object, which is serialised with dill.
+        key: The name that `use_model` asks for.
+        keep_last_n: Delete all but this many versions, and those that aliases need.
+
+    Returns:
+        `key:version`.
+    """
+    repository = runtime.current().stores.repository
+    check_keep_last_n(keep_last_n)
+    if isinstance(model, str | os.PathLike):
+        metadata = provenance.record(None)
+        version = repository.publish(key, model, keep_last_n=keep_last_n, metadata=metadata)
+    else:
+        with repository.draft(key) as draft:
+            metadata = provenance.record(_serialise(model, draft))
+            version = repository.publish_draft(
+                key, draft, keep_last_n=keep_last_n, metadata=metadata
+            )
+    logger.info("Saved the model %s:%d", key, version)
+    return f"{key}:{version}"
+
+
+def promote_model(key: str, version: int | str, alias: str = "production") -> None:
+    """Point an alias at a version. Servers that use the alias follow within ten seconds."""
+    runtime.current().stores.repository.promote(key, version, alias)
+
+
+def rollback_model(key: str, alias: str = "production") -> None:
+    """Point an alias at the version that it had before its last move."""
+    runtime.current().stores.repository.rollback(key, alias)
+
+
+def _serialise(model: Any, path: Path) -> set[str]:
+    """Write the model, and name the top-level modules that it is made from."""
+    import dill
+
+    modules: set[str] = set()
+
+    class Pickler(dill.Pickler):  # type: ignore[misc]
+        def persistent_id(self, part: Any) -> None:
+            named = part if isinstance(part, type | FunctionType) else type(part)
+            modules.add(str(named.__module__).partition(".")[0])
+
+    with path.open("wb") as file:
+        # Without `recurse`, a script's functions would not find their helpers once loaded.
+        Pickler(file, recurse=True).dump(model)
+    return modules

@@ -1,0 +1,27 @@
+"""What a call is handed: its models, its cache, where its trace goes, and its settings."""
+
+from collections.abc import Callable, MutableMapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from great_ai.models.sets import ModelSet
+from great_ai.runtime.settings import Settings
+from great_ai.tracing.sink import Sink
+
+if TYPE_CHECKING:
+    from great_ai.prediction.cache import PredictionCache
+    from great_ai.prediction.function import Function
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Context:
+    """A wrapped function that calls another passes this on."""
+
+    settings: Settings
+    models: ModelSet
+    caches: "MutableMapping[Function, PredictionCache] | None"
+    """`None` where nothing may be cached."""
+    sink: Callable[[], Sink]
+    """Called when there is a trace to store, so that a helper's models need no database."""
+    is_offline: bool = False
+    """Whether the call is part of a batch or an evaluation, which no queue or limit applies to."""

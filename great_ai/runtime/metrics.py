@@ -1,0 +1,110 @@
+"""Prometheus metrics, summed over the workers of one `serve`."""
+
+import os
+import threading
+from collections.abc import Collection, Iterator, Mapping
+from math import nan
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from great_ai.models.requests import ModelRequest
+from great_ai.tracing.recorder import StorageStatus
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+_NAMESPACE = "great_ai"
+_FUNCTION = "function"
+_DURATIONS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+_BATCH_SIZES = [2**power for power in range(11)]
+_MOST_SERIES = 200
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        self._lock = threading.Lock()
+        shared: dict[str, Any] = {"namespace": _NAMESPACE, "registry": self._registry}
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(name, meaning, labels, **shared)
+
+        def histogram(name: str, meaning: str, buckets: Any) -> Histogram:
+            return Histogram(name, meaning, [_FUNCTION], buckets=buckets, **shared)
+
+        def gauge(name: str, meaning: str, mode: Any, *labels: str) -> Gauge:
+            return Gauge(name, meaning, labels, multiprocess_mode=mode, **shared)
+
+        self.requests = counter("requests", "Served predictions.", _FUNCTION, "status")
+        self.duration = histogram("request_duration_seconds", "Time to answer.", _DURATIONS)
+        self.batch_size = histogram("batch_size", "Items in a batch.", _BATCH_SIZES)
+        self.lookups = counter("cache_lookups", "Looks into the cache.", _FUNCTION, "result")
+        self.queue_depth = gauge("queue_depth", "Predictions that wait.", "livesum", _FUNCTION)
+        self.quality = gauge("quality", "The last score.", "mostrecent", _FUNCTION, "metric")
+        self.drift_score = gauge(
+            "drift_score", "The last effect size.", "mostrecent", _FUNCTION, "feature"
+        )
+        self.drift_detected = gauge(
+            "drift_detected", "1 if it drifted.", "mostrecent", _FUNCTION, "feature"
+        )
+        self._published: dict[tuple[Gauge, str], list[str]] = {}
+
+        self._model_version = gauge(
+            "model_version", "The version being served.", "livemax", "key", "requested"
+        )
+        self._waiting = gauge("traces_waiting", "Traces in the spool.", "livemostrecent")
+        self._degraded = gauge("storage_degraded", "1 while traces cannot be stored.", "livemax")
+        self._lost = counter("traces_lost", "Traces that nothing could store.")
+        self._lost_so_far = 0
+
+    def set_model_versions(self, versions: Mapping[ModelRequest, int]) -> None:
+        for request, version in versions.items():
+            self._model_version.labels(request.key, request.version).set(version)
+
+    def set_storage(self, status: StorageStatus) -> None:
+        self._waiting.set(status.waiting)
+        self._degraded.set(status.is_degraded)
+        with self._lock:
+            self._lost.inc(max(status.lost - self._lost_so_far, 0))
+            self._lost_so_far = status.lost
+
+    def publish(self, gauge: Gauge, function: str, values: Mapping[str, float]) -> None:
+        """Replace a function's series of one of the monitoring gauges."""
+        # Callers choose the keys of a dict, and so the names of features, so series are limited.
+        earlier = self._published.get((gauge, function), [])
+        labels = list(dict.fromkeys([*earlier, *values]))[:_MOST_SERIES]
+        self._published[gauge, function] = labels
+        for label in labels:
+            # Workers that share their metrics cannot remove a series, so a stale one reads NaN.
+            gauge.labels(function, label).set(values.get(label, nan))
+
+    def render(self, functions: Collection[str]) -> bytes:
+        """What a service of these functions shows to a scraper."""
+        registry = self._registry
+        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+            registry = CollectorRegistry()
+            MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+        return generate_latest(_OfFunctions(registry, functions))
+
+
+class _OfFunctions:
+    """A registry's metrics without other functions' series. One function needs no label."""
+
+    def __init__(self, registry: CollectorRegistry, functions: Collection[str]) -> None:
+        self._registry = registry
+        self._functions = functions
+
+    def collect(self) -> Iterator[Metric]:
+        for family in self._registry.collect():
+            if family.name.startswith(_NAMESPACE):
+                family.samples = list(self._shown(family))
+            yield family
+
+    def _shown(self, family: Metric) -> Iterator[Any]:
+        for sample in family.samples:
+            labels = dict(sample.labels)
+            function = labels.pop(_FUNCTION, None)
+            if function is not None and function not in self._functions:
+                continue
+            yield sample if len(self._functions) > 1 else sample._replace(labels=labels)

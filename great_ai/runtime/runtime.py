@@ -1,0 +1,125 @@
+"""`Runtime`: the one owner of everything that outlasts a call."""
+
+import threading
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from great_ai.models.live import LiveModels
+from great_ai.runtime.context import Context
+from great_ai.runtime.settings import Settings
+from great_ai.runtime.stores import Stores
+from great_ai.runtime.upkeep import Upkeep
+from great_ai.tracing.documents import encode_whole
+from great_ai.tracing.sink import Sink
+
+if TYPE_CHECKING:
+    from great_ai.prediction.cache import PredictionCache
+    from great_ai.prediction.function import Function
+    from great_ai.runtime.metrics import Metrics
+    from great_ai.serving.dispatcher import Dispatcher
+
+_ALIAS_SECONDS = 2
+_GAUGE_SECONDS = 1
+
+
+class Runtime:
+    """Wrapped functions and services hold no state, so replacing this leaves nothing behind.
+
+    Args:
+        keeps_stores: Whether a later `configure` leaves the stores as they are.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        stores: Stores,
+        models: LiveModels | None = None,
+        *,
+        keeps_stores: bool = False,
+    ) -> None:
+        self.settings = settings
+        self.stores = stores
+        self.models = models or LiveModels()
+        self.caches: WeakKeyDictionary[Function, PredictionCache] = WeakKeyDictionary()
+        self.dispatchers: dict[Function, Dispatcher] = {}
+        """One for each function that has been served."""
+        self.upkeep = Upkeep()
+        self.upkeep.add(self.models.follow_aliases, _ALIAS_SECONDS)
+        self.upkeep.add(self._load_models, _ALIAS_SECONDS)
+        self.upkeep.add(self.refresh_gauges, _GAUGE_SECONDS)
+        self.lock = threading.RLock()
+        self._keeps_stores = keeps_stores
+        self._context: Context | None = None
+        self._metrics: Metrics | None = None
+
+    def reconfigure(self, settings: Settings, stores: Stores) -> None:
+        if not self._keeps_stores:
+            self.stores = stores
+        self.settings = settings
+
+    @property
+    def context(self) -> Context:
+        """The context of a call that begins now."""
+        models = self.models.current(self.stores.repository)
+        context = self._context
+        if context is None or context.models is not models or context.settings is not self.settings:
+            context = Context(
+                settings=self.settings, models=models, caches=self.caches, sink=self._sink
+            )
+            self._context = context
+        return context
+
+    @property
+    def metrics(self) -> "Metrics":
+        from great_ai.runtime.metrics import Metrics  # only a process that serves needs Prometheus
+
+        with self.lock:
+            if self._metrics is None:
+                self._metrics = Metrics()
+            return self._metrics
+
+    def describe(self) -> dict[str, object]:
+        """The configuration as `/version` and the dashboard show it."""
+        return {
+            "tracing_database": type(self.stores.driver).__name__,
+            "large_file_implementation": self.stores.large_file_choice.backend.__name__,
+            "is_production": self.settings.is_production,
+            "should_log_exception_stack": self.settings.should_log_exception_stack,
+            "prediction_cache_size": self.settings.prediction_cache_size,
+            "dashboard_table_size": self.settings.dashboard_table_size,
+        }
+
+    def set_feedback(self, trace_id: str, feedback: Any) -> bool:
+        """Give or, with `None`, take back feedback, and say whether the trace exists.
+
+        Raises:
+            ValueError: The feedback is too large.
+            StorageError: The store is down, or the trace may still be on its way.
+        """
+        encoded = encode_whole(feedback, self.settings.limits.max_value_bytes, "The feedback")
+        return self.stores.set_feedback(trace_id, encoded)
+
+    def refresh_gauges(self) -> None:
+        for dispatcher in list(self.dispatchers.values()):
+            dispatcher.refresh_gauges()
+        self.metrics.set_model_versions(self.context.models.in_use())
+        self.metrics.set_storage(self.stores.recorder.status())
+
+    def close(self) -> None:
+        """End the threads that this runtime has started."""
+        self.upkeep.stop(waits=True)
+        for dispatcher in list(self.dispatchers.values()):
+            dispatcher.close()
+
+    def _load_models(self) -> None:
+        failure = None
+        for dispatcher in list(self.dispatchers.values()):
+            try:
+                dispatcher.load_models()
+            except Exception as error:  # the other functions' models must still be loaded
+                failure = error
+        if failure is not None:
+            raise failure
+
+    def _sink(self) -> Sink:
+        return self.stores.recorder

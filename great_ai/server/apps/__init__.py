@@ -1,0 +1,1 @@
+"""Loading the file or notebook that a command names."""

@@ -1,0 +1,111 @@
+"""Parsing a request's body, as JSON or as a form."""
+
+import io
+import json
+from typing import Any
+
+from pydantic_core import from_json
+from werkzeug.exceptions import RequestEntityTooLarge
+from werkzeug.formparser import FormDataParser
+from werkzeug.http import parse_options_header
+
+from great_ai.server.http.replies import HttpError, bad_body
+
+_MOST_FORM_PARTS = 1000
+_FORM = "multipart/form-data"
+# Clients send these by default, whatever they are given, so they say nothing about the body.
+_VAGUE_TYPES = ("", "text/plain", "application/x-www-form-urlencoded")
+_SNIFFED_BYTES = 1024
+
+
+def is_form(content_type: str) -> bool:
+    return content_type[: len(_FORM)].lower() == _FORM
+
+
+def parse_object(
+    body: bytes, max_depth: int, *, content_type: str, encoding: str
+) -> dict[str, Any]:
+    """JSON is taken whatever the headers say. They only help to explain a body that is not JSON."""
+    if not body:
+        raise bad_body("A JSON object is required.", "missing")
+    try:
+        value = _parse(body)
+    except RecursionError:
+        raise _too_deep(max_depth) from None
+    except ValueError as error:
+        _refuse_compressed(encoding)
+        raise _not_json(body, content_type, error) from None
+    if not isinstance(value, dict):
+        raise bad_body("The body must be a JSON object.", "dict_type")
+    if body.count(b"[") + body.count(b"{") > max_depth:
+        check_depth(value, max_depth)
+    return value
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        return from_json(body)
+    except ValueError:  # the slower parser takes more, and says where it stopped
+        return json.loads(body)
+
+
+def _not_json(body: bytes, content_type: str, error: ValueError) -> HttpError:
+    media_type = content_type.partition(";")[0].strip().lower()
+    is_declared_otherwise = media_type not in _VAGUE_TYPES and not media_type.endswith("json")
+    is_file = b"\0" in body[:_SNIFFED_BYTES] or body.startswith(b"%PDF")
+    if is_declared_otherwise or is_file:
+        return HttpError(
+            415,
+            "The body is not JSON. Send an uncompressed JSON object. To predict from a file, send "
+            "a multipart form with a field for each parameter: curl --form name=@file.",
+        )
+    if isinstance(error, json.JSONDecodeError):
+        return bad_body(f"Not JSON: {error}", "json_invalid", error.pos)
+    if isinstance(error, UnicodeDecodeError):
+        return bad_body("The body is not UTF-8. Encode the JSON as UTF-8.", "json_invalid")
+    return bad_body("A number has too many digits.", "json_invalid")
+
+
+def _refuse_compressed(encoding: str) -> None:
+    if encoding.strip().lower() not in ("", "identity"):
+        detail = "A compressed body is not supported. Send it as it is, with no Content-Encoding."
+        raise HttpError(415, detail, [(b"accept-encoding", b"identity")])
+
+
+def check_depth(value: dict[str, Any], max_depth: int) -> None:
+    level: list[Any] = [value]
+    for _ in range(max_depth):
+        level = [
+            item
+            for container in level
+            for item in (container.values() if type(container) is dict else container)
+            if type(item) in (dict, list)
+        ]
+        if not level:
+            return
+    raise _too_deep(max_depth)
+
+
+def parse_form(body: bytes, content_type: str, encoding: str) -> dict[str, list[str | bytes]]:
+    """The values of each field: text, or the bytes of an uploaded file."""
+    parser = FormDataParser(
+        stream_factory=lambda *_, **__: io.BytesIO(), silent=False, max_form_parts=_MOST_FORM_PARTS
+    )
+    mimetype, options = parse_options_header(content_type)
+    try:
+        _, form, files = parser.parse(io.BytesIO(body), mimetype.lower(), len(body), options)
+    except RequestEntityTooLarge:
+        raise HttpError(413, f"A form may have {_MOST_FORM_PARTS} parts.") from None
+    except ValueError as error:
+        _refuse_compressed(encoding)
+        raise bad_body(f"Not a multipart form: {error}", "form_invalid") from None
+    fields: dict[str, list[str | bytes]] = {name: [*texts] for name, texts in form.lists()}
+    for name, file in files.items(multi=True):
+        content = file.read()
+        if content or file.filename:  # a browser sends an empty part for a file not chosen
+            fields.setdefault(name, []).append(content)
+    return fields
+
+
+def _too_deep(max_depth: int) -> HttpError:
+    return bad_body(f"The JSON nests deeper than the limit of {max_depth}.", "too_deep")

@@ -1,0 +1,60 @@
+"""The Flask app: every route whose handler is not async."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+
+from flask import Flask, Response, request
+from werkzeug.exceptions import HTTPException
+
+from great_ai.errors import StorageError, UnsupportedError
+from great_ai.server.http.replies import RETRY_SOON, HttpError
+from great_ai.server.http.route import Route
+from great_ai.server.http.state import ServiceState
+
+logger = logging.getLogger("great_ai")
+
+
+def create_flask_app(routes: Sequence[Route], state: ServiceState) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.url_map.strict_slashes = False
+    app.url_map.merge_slashes = False
+    for route in routes:
+        if not route.is_async:
+            app.add_url_rule(
+                route.path,
+                endpoint=f"{route.method} {route.path}",
+                view_func=partial(route.handler, state),
+                methods=[route.method],
+                provide_automatic_options=False,
+            )
+
+    @app.after_request
+    def protect(response: Response) -> Response:
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["X-Frame-Options"] = "SAMEORIGIN"
+        return response
+
+    @app.errorhandler(Exception)
+    def explain(error: Exception) -> Response:
+        reply = _as_http_error(error, state.deployment.settings.is_production).reply
+        headers = [(name.decode(), value.decode()) for name, value in reply.headers]
+        return Response(reply.body, reply.status, headers, mimetype="application/json")
+
+    return app
+
+
+def _as_http_error(error: Exception, is_production: bool) -> HttpError:
+    if isinstance(error, HttpError):
+        return error
+    if isinstance(error, HTTPException):
+        return HttpError(error.code or 500)
+    if isinstance(error, UnsupportedError):
+        return HttpError(501, str(error))
+    if isinstance(error, StorageError | FileNotFoundError):
+        logger.warning("%s", error)
+        detail = "The store is not available. Try again." if is_production else str(error)
+        return HttpError(503, detail, RETRY_SOON)
+    name = type(error).__name__
+    logger.error("%s failed: %s", request.endpoint, name, exc_info=not is_production)
+    return HttpError(500, f"The request raised {name}")

@@ -1,0 +1,49 @@
+"""What a service says about itself: its probes, its version and its metrics."""
+
+from flask import Response
+from flask.typing import ResponseReturnValue
+from pydantic_core import to_json
+
+from great_ai.runtime.metrics import CONTENT_TYPE
+from great_ai.server.http.replies import RETRY_SOON, HttpError, Reply, json_response
+from great_ai.server.http.request import Request
+from great_ai.server.http.shapes import ServiceVersion
+from great_ai.server.http.state import ServiceState
+
+
+async def health(state: ServiceState, request: Request) -> Reply:
+    deployment = state.deployment
+    is_degraded = deployment.stores.recorder.status().is_degraded
+    report = {
+        "is_healthy": True,
+        "cache_statistics": deployment.cache_statistics(),
+        "storage": "degraded" if is_degraded else "ok",
+    }
+    return Reply(200, to_json(report))
+
+
+async def ready(state: ServiceState, request: Request) -> Reply:
+    if not state.deployment.has_models_loaded:
+        raise HttpError(503, "The models are not loaded yet.", RETRY_SOON)
+    if state.deployment.is_stuck:
+        raise HttpError(503, "Every thread of a function is past the time limit.", RETRY_SOON)
+    return Reply(200, to_json({"is_ready": True}))
+
+
+def version(state: ServiceState) -> ResponseReturnValue:
+    deployment = state.deployment
+    about = ServiceVersion(
+        name=deployment.name,
+        version=deployment.version,
+        documentation=deployment.first.documentation,
+        configuration=deployment.runtime.describe(),
+    )
+    if deployment.has_several:
+        about["functions"] = list(deployment.functions)
+    return json_response(about)
+
+
+def metrics(state: ServiceState) -> ResponseReturnValue:
+    runtime = state.deployment.runtime
+    runtime.refresh_gauges()
+    return Response(runtime.metrics.render(state.deployment.functions), content_type=CONTENT_TYPE)

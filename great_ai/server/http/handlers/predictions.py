@@ -1,0 +1,150 @@
+"""`POST /predict`: from a body to arguments, and from a finished call to an answer."""
+
+import asyncio
+import json
+import logging
+from functools import lru_cache, partial
+from urllib.parse import parse_qs
+
+from pydantic_core import to_json
+
+from great_ai.errors import InvalidInputError, Problem, UnavailableError
+from great_ai.prediction.call import LARGE_BYTES, Call
+from great_ai.prediction.endpoint import Endpoint
+from great_ai.prediction.function import Function
+from great_ai.server.http import bodies
+from great_ai.server.http.replies import (
+    RETRY_SOON,
+    Headers,
+    HttpError,
+    Reply,
+    bad_query,
+    unprocessable,
+)
+from great_ai.server.http.request import Request
+from great_ai.server.http.state import ServiceState
+from great_ai.serving.counting import status_code
+from great_ai.serving.dispatcher import Dispatcher
+from great_ai.tracing.responses import to_minimal_response, to_response
+from great_ai.tracing.trace import PARAMETERS_HEADER
+from great_ai.values.encoding import TAG_BYTES, clean_text, is_whole
+
+logger = logging.getLogger("great_ai")
+
+_MINIMAL = b"return=minimal"
+
+
+async def predict(state: ServiceState, request: Request, function: str | None = None) -> Reply:
+    chosen = state.function(function)
+    if request.scope["query_string"] and state.deployment.has_several:
+        _refuse_function_in_query(request, chosen)
+    try:
+        call = await _serve(state.deployment.dispatcher(chosen), request, state)
+    except HttpError:
+        raise
+    except InvalidInputError as error:
+        raise unprocessable(error.problems) from None
+    except UnavailableError as error:
+        raise HttpError(503, str(error), RETRY_SOON) from None
+    except TimeoutError as error:
+        raise HttpError(504, str(error)) from None
+    except Exception as error:  # such as from a validator of the user's own model
+        shows_stack = state.deployment.settings.should_log_exception_stack and not chosen.secrets
+        logger.error("A request raised %s.", type(error).__name__, exc_info=shows_stack)
+        raise HttpError(500, f"The request raised {type(error).__name__}") from None
+
+    assert call.outcome is not None
+    if call.outcome.error is not None:
+        raise _failure(chosen, call)
+    if call.is_large or call.outcome.output_bytes > LARGE_BYTES:
+        return await asyncio.to_thread(_success, state, request, chosen, call)
+    return _success(state, request, chosen, call)
+
+
+async def _serve(dispatcher: Dispatcher, request: Request, state: ServiceState) -> Call:
+    dispatcher.check_capacity(request.began)
+    try:
+        body = await request.read_body(state.deployment.settings.limits)
+    except HttpError as error:
+        dispatcher.counts.add_request(error.status_code, request.began)
+        raise
+    is_large = len(body) > LARGE_BYTES or dispatcher.function.signature.converter.decodes_images
+    # The list lets `_begin` take the body away, so that a queued call does not hold it too.
+    begin = partial(_begin, dispatcher.endpoint, request, [body])
+    del body
+    return await dispatcher.serve(
+        begin, began=request.began, is_large=is_large, hang_up=request.wait_for_hang_up
+    )
+
+
+def _begin(endpoint: Endpoint, request: Request, held_body: list[bytes], call: Call) -> None:
+    body = held_body.pop()
+    converter = endpoint.function.signature.converter
+    max_depth = call.context.settings.limits.max_json_depth
+    content_type = request.headers.get(b"content-type", b"").decode("latin-1")
+    encoding = request.headers.get(b"content-encoding", b"").decode("latin-1")
+    if bodies.is_form(content_type):
+        arguments = converter.convert_form(bodies.parse_form(body, content_type, encoding))
+        bodies.check_depth(arguments, max_depth)
+    else:
+        given = bodies.parse_object(body, max_depth, content_type=content_type, encoding=encoding)
+        arguments = converter.convert(given)
+    call.request_id = request.request_id
+    endpoint.begin(call, arguments)
+
+
+def _success(state: ServiceState, request: Request, function: Function, call: Call) -> Reply:
+    headers = _parameters_header(tuple(function.signature.parameters.items()))
+    has_tagged_values = TAG_BYTES in call.record.json
+    document = call.record.document
+    if document is not call.document:
+        # The caller gets the whole output, also where the store has a summary.
+        document = document.copy()
+        document["output"] = call.document["output"]
+    if has_tagged_values and function.name not in state.warned_about:
+        _warn_unless_data(state, function, call)
+
+    if request.prefers(_MINIMAL):
+        headers = [*headers, (b"preference-applied", _MINIMAL)]
+        response = to_minimal_response(document)
+    else:
+        names_function = state.deployment.has_several
+        response = to_response(
+            document, names_function=names_function, has_tagged_values=has_tagged_values
+        )
+    return Reply(200, to_json(response), headers, call.trace_id)
+
+
+def _warn_unless_data(state: ServiceState, function: Function, call: Call) -> None:
+    if not is_whole(call.document["output"]):
+        state.warned_about.add(function.name)
+        logger.warning("%s() returns an object that is not data.", function.name)
+
+
+@lru_cache(maxsize=256)
+def _parameters_header(parameters: tuple[tuple[str, bool], ...]) -> Headers:
+    text = json.dumps(dict(parameters), separators=(",", ":"))
+    return ((PARAMETERS_HEADER.encode(), text.encode()),)
+
+
+def _failure(function: Function, call: Call) -> HttpError:
+    assert call.outcome is not None
+    error, status = call.outcome.error, status_code(call.outcome)
+    if status == 422:
+        parameters = function.signature.parameters
+        located = [each for each in getattr(error, "problems", ()) if each["loc"][0] in parameters]
+        whole = Problem(loc=[], msg=clean_text(str(error)), type="value_error")
+        return unprocessable(located or [whole], trace_id=call.trace_id)
+    if status != 500:
+        return HttpError(status, str(error), trace_id=call.trace_id)
+    is_hidden = call.context.settings.is_production
+    what = type(error).__name__ if is_hidden else call.document["exception"]
+    return HttpError(500, f"The function raised {what}", trace_id=call.trace_id)
+
+
+def _refuse_function_in_query(request: Request, chosen: Function) -> None:
+    """Other routes take `?function=`. Ignoring it here would give another function's answer."""
+    named = parse_qs(request.scope["query_string"].decode("latin-1")).get("function", [])
+    if any(name != chosen.name for name in named):
+        message = "Name the function in the path: /predict/{function}."
+        raise bad_query(message, "extra_forbidden", "function")

@@ -1,0 +1,140 @@
+"""Traces and their feedback."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from flask import Response, request
+from flask.typing import ResponseReturnValue
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from great_ai.prediction.conversion import problems_of
+from great_ai.server.http.bodies import parse_object
+from great_ai.server.http.handlers.query_string import read_query
+from great_ai.server.http.replies import (
+    HttpError,
+    bad_body,
+    bad_query,
+    json_response,
+    unprocessable,
+)
+from great_ai.server.http.shapes import DEFAULT_TAKE, TracePage, TraceQuery
+from great_ai.server.http.state import ServiceState
+from great_ai.tracing.documents import Document
+from great_ai.tracing.query import Query
+from great_ai.tracing.responses import to_response
+from great_ai.values.wire import untag
+
+_PIECE_BYTES = 2**16
+
+
+def list_traces(state: ServiceState) -> ResponseReturnValue:
+    deployment = state.deployment
+    max_take = deployment.settings.limits.max_take
+    page = read_query(TracePage)
+    take = min(DEFAULT_TAKE, max_take) if page.take is None else page.take
+    if take > max_take:
+        raise bad_query(
+            f"At most {max_take} traces can be taken at once.", "less_than_equal", "take"
+        )
+    body = _read_trace_query(state)
+    tags = list(body.conjunctive_tags)
+    if page.function is not None:
+        tags.append(state.function(page.function).name)
+    query = Query.of(
+        filters=body.filter,
+        tags=tags,
+        since=body.since,
+        until=body.until,
+        has_feedback=body.has_feedback,
+        sort=body.sort,
+        skip=page.skip,
+        take=take,
+    )
+    documents, total = deployment.stores.traces.page(query)
+    pieces = _json_list(documents, deployment.has_several)
+    return Response(pieces, headers={"X-Total-Count": str(total)}, mimetype="application/json")
+
+
+def read_trace(state: ServiceState, trace_id: str) -> ResponseReturnValue:
+    document = _find(state, trace_id)
+    return json_response(to_response(document, names_function=state.deployment.has_several))
+
+
+def delete_trace(state: ServiceState, trace_id: str) -> ResponseReturnValue:
+    state.deployment.stores.recorder.forget([trace_id])
+    return _empty(204)
+
+
+def give_feedback(state: ServiceState, trace_id: str) -> ResponseReturnValue:
+    body = _read_json(state)
+    if body and "feedback" not in body:  # a misspelt key would silently clear the feedback
+        raise bad_body("Field required", "missing", "feedback")
+    _set_feedback(state, trace_id, body.get("feedback"))
+    return _empty(202)
+
+
+def read_feedback(state: ServiceState, trace_id: str) -> ResponseReturnValue:
+    return json_response(untag(_find(state, trace_id)["feedback"]))
+
+
+def delete_feedback(state: ServiceState, trace_id: str) -> ResponseReturnValue:
+    _set_feedback(state, trace_id, None)
+    return _empty(204)
+
+
+def _find(state: ServiceState, trace_id: str) -> Document:
+    if (document := state.deployment.stores.find_trace(trace_id)) is None:
+        raise HttpError(404)
+    return document
+
+
+def _set_feedback(state: ServiceState, trace_id: str, feedback: Any) -> None:
+    try:
+        exists = state.deployment.runtime.set_feedback(trace_id, feedback)
+    except ValueError as error:
+        raise HttpError(413, str(error)) from None
+    if not exists:
+        raise HttpError(404)
+
+
+def _read_json(state: ServiceState) -> dict[str, Any]:
+    return parse_object(
+        request.get_data(),
+        state.deployment.settings.limits.max_json_depth,
+        content_type=request.content_type or "",
+        encoding=request.content_encoding or "",
+    )
+
+
+def _read_trace_query(state: ServiceState) -> TraceQuery:
+    try:
+        return TraceQuery.model_validate(_read_json(state))
+    except ValidationError as error:
+        problems = problems_of(error)
+    for problem in problems:
+        if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
+            problem["msg"] = (
+                f"Unknown key. The body takes {', '.join(TraceQuery.model_fields)}; "
+                f"the query string takes {', '.join(TracePage.model_fields)}."
+            )
+    raise unprocessable(problems)
+
+
+def _empty(status: int) -> Response:
+    response = Response(status=status)
+    del response.headers["Content-Type"]
+    return response
+
+
+def _json_list(documents: list[Document], names_function: bool) -> Iterator[bytes]:
+    """In pieces, so that a page of large traces is not held in memory twice more."""
+    piece = bytearray(b"[")
+    for position, document in enumerate(documents):
+        if position > 0:
+            piece += b","
+        piece += to_json(to_response(document, names_function=names_function))
+        if len(piece) > _PIECE_BYTES:
+            yield bytes(piece)
+            piece.clear()
+    yield bytes(piece + b"]")

@@ -1,0 +1,66 @@
+"""Answers, and the errors that become answers."""
+
+from collections.abc import Awaitable, Callable, MutableMapping, Sequence
+from http import HTTPStatus
+from typing import Any, NamedTuple
+
+from pydantic_core import to_json
+
+from great_ai.errors import Problem
+
+Message = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Headers = Sequence[tuple[bytes, bytes]]
+
+RETRY_SOON: Headers = ((b"retry-after", b"1"),)
+CLOSE: Headers = ((b"connection", b"close"),)
+OWN_HOST_ONLY = {"Content-Security-Policy": "default-src 'self' 'unsafe-inline' data: blob:"}
+_JSON = (b"content-type", b"application/json")
+
+
+class Reply(NamedTuple):
+    """An answer in JSON."""
+
+    status: int
+    body: bytes
+    headers: Headers = ()
+    trace_id: str | None = None
+    """For the access log."""
+
+    def start_message(self, more_headers: Headers) -> Message:
+        headers = [*self.headers, *more_headers]
+        if self.body:
+            headers += [_JSON, (b"content-length", b"%d" % len(self.body))]
+        return {"type": "http.response.start", "status": self.status, "headers": headers}
+
+
+class HttpError(Exception):
+    def __init__(
+        self, status: int, detail: Any = None, headers: Headers = (), trace_id: str | None = None
+    ) -> None:
+        body = {"detail": detail or HTTPStatus(status).phrase}
+        if trace_id is not None:
+            body["trace_id"] = trace_id
+        self.status_code = status
+        self.reply = Reply(status, to_json(body), headers, trace_id)
+
+
+def unprocessable(
+    problems: Sequence[Problem], place: str = "body", trace_id: str | None = None
+) -> HttpError:
+    located = [{**each, "loc": [place, *each["loc"]]} for each in problems]
+    return HttpError(422, located, trace_id=trace_id)
+
+
+def bad_body(message: str, kind: str, *location: str | int) -> HttpError:
+    return unprocessable([Problem(loc=list(location), msg=message, type=kind)])
+
+
+def bad_query(message: str, kind: str, name: str) -> HttpError:
+    return unprocessable([Problem(loc=[name], msg=message, type=kind)], "query")
+
+
+def json_response(data: Any) -> tuple[bytes, dict[str, str]]:
+    """What a Flask view returns to answer with strict JSON."""
+    return to_json(data, inf_nan_mode="null"), {"Content-Type": "application/json"}

@@ -1,0 +1,179 @@
+"""Every route, once. Dispatch, keys, origins, OpenAPI and the start-up summary all read this."""
+
+from dataclasses import replace
+from typing import Any
+
+from great_ai.server.http import shapes
+from great_ai.server.http.handlers import dashboard, docs, meta, monitoring, predictions, traces
+from great_ai.server.http.route import Operation, Role, Route
+
+_PREDICTIONS = "prediction_endpoint_enabled"
+_FEEDBACK = "feedback_endpoints_enabled"
+_TRACES = "trace_endpoints_enabled"
+_META = "meta_endpoints_enabled"
+_DOCS = "docs_endpoints_enabled"
+_DASHBOARD = "dashboard_enabled"
+
+PREDICT = Route(
+    "POST",
+    "/predict",
+    predictions.predict,
+    Role.CLIENT,
+    _PREDICTIONS,
+    Operation(
+        tag="Predictions",
+        summary="Predict",
+        body=shapes.Prediction,
+        answer=shapes.Prediction,
+        errors=(408, 413, 415, 422, 500, 503, 504),
+    ),
+    is_cross_origin=True,
+    announced_as="Predict",
+)
+PREDICT_BY_NAME = replace(PREDICT, path="/predict/<function>")
+
+ROUTES = (
+    PREDICT,
+    PREDICT_BY_NAME,
+    Route(
+        "PUT",
+        "/traces/<trace_id>/feedback",
+        traces.give_feedback,
+        Role.CLIENT,
+        _FEEDBACK,
+        Operation(
+            tag="Feedback",
+            summary="Give feedback",
+            status=202,
+            body=shapes.NewFeedback,
+            errors=(404, 413, 415, 422, 503),
+        ),
+        is_cross_origin=True,
+    ),
+    Route(
+        "GET",
+        "/traces/<trace_id>/feedback",
+        traces.read_feedback,
+        Role.CLIENT,
+        _FEEDBACK,
+        Operation(tag="Feedback", summary="Read feedback", answer=Any, errors=(404, 503)),
+    ),
+    Route(
+        "DELETE",
+        "/traces/<trace_id>/feedback",
+        traces.delete_feedback,
+        Role.CLIENT,
+        _FEEDBACK,
+        Operation(tag="Feedback", summary="Delete feedback", status=204, errors=(404, 503)),
+        is_cross_origin=True,
+    ),
+    Route(
+        "POST",
+        "/traces",
+        traces.list_traces,
+        Role.ADMIN,
+        _TRACES,
+        Operation(
+            tag="Traces",
+            summary="List traces",
+            query=shapes.TracePage,
+            body=shapes.TraceQuery,
+            answer=list[shapes.StoredTrace],
+            errors=(404, 413, 415, 422, 501, 503),
+            extra={"headers": {"X-Total-Count": {"schema": {"type": "integer"}}}},
+        ),
+    ),
+    Route(
+        "GET",
+        "/traces/<trace_id>",
+        traces.read_trace,
+        Role.ADMIN,
+        _TRACES,
+        Operation(
+            tag="Traces", summary="Read a trace", answer=shapes.StoredTrace, errors=(404, 503)
+        ),
+    ),
+    Route(
+        "DELETE",
+        "/traces/<trace_id>",
+        traces.delete_trace,
+        Role.ADMIN,
+        _TRACES,
+        Operation(tag="Traces", summary="Delete a trace", status=204, errors=(404, 503)),
+    ),
+    Route(
+        "GET",
+        "/quality",
+        monitoring.quality,
+        Role.ADMIN,
+        _TRACES,
+        Operation(
+            tag="Monitoring",
+            summary="Score the feedback",
+            query=shapes.OfFunction,
+            answer=shapes.QualityReport,
+            errors=(404, 422, 503),
+        ),
+    ),
+    Route(
+        "GET",
+        "/drift",
+        monitoring.drift,
+        Role.ADMIN,
+        _TRACES,
+        Operation(
+            tag="Monitoring",
+            summary="Look for drift",
+            query=shapes.OfFunction,
+            answer=shapes.DriftReport,
+            errors=(404, 422, 503),
+        ),
+    ),
+    Route(
+        "GET",
+        "/health",
+        meta.health,
+        Role.ANYONE,
+        _META,
+        Operation(tag="Service", summary="Check health", answer=shapes.HealthReport),
+    ),
+    Route(
+        "GET",
+        "/ready",
+        meta.ready,
+        Role.ANYONE,
+        _META,
+        Operation(tag="Service", summary="Check readiness", answer=shapes.Readiness, errors=(503,)),
+    ),
+    Route(
+        "GET",
+        "/version",
+        meta.version,
+        Role.CLIENT,
+        _META,
+        Operation(
+            tag="Service", summary="Read the version", answer=shapes.ServiceVersion, errors=(503,)
+        ),
+    ),
+    Route(
+        "GET",
+        "/metrics",
+        meta.metrics,
+        Role.ADMIN,
+        _META,
+        Operation(
+            tag="Service",
+            summary="Scrape Prometheus metrics",
+            extra={"content": {"text/plain": {"schema": {"type": "string"}}}},
+        ),
+    ),
+    Route("GET", "/openapi.json", docs.openapi, Role.CLIENT, _DOCS),
+    Route("GET", "/docs", docs.page, Role.CLIENT, _DOCS, announced_as="Docs"),
+    Route("GET", "/docs/index.html", docs.page, Role.CLIENT, _DOCS),
+    Route("GET", "/docs/<name>", docs.asset, Role.CLIENT, _DOCS),
+    Route("GET", "/favicon.ico", docs.icon, Role.CLIENT, _DOCS),
+    Route("GET", "/", dashboard.home, Role.ADMIN, _DASHBOARD),
+    Route("GET", "/dashboard", dashboard.page, Role.ADMIN, _DASHBOARD, announced_as="Dashboard"),
+    Route("GET", "/dashboard/<path:rest>", dashboard.page, Role.ADMIN, _DASHBOARD),
+    Route("POST", "/dashboard/<path:rest>", dashboard.page, Role.ADMIN, _DASHBOARD),
+)

@@ -1,0 +1,142 @@
+"""JSON Schemas of a function's arguments and output, as they travel over HTTP."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, NotRequired, get_args
+
+from pydantic import InstanceOf, TypeAdapter, WithJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+
+from great_ai.prediction.annotations import record_adapter, usable
+from great_ai.prediction.function import Function
+from great_ai.values.encoding import encode, is_whole
+from great_ai.values.kinds import Kind, kind_of
+from great_ai.values.wire import untag
+
+Schema = dict[str, Any]
+REFERENCE = "#/components/schemas/"
+
+_BASE64: Schema = {"type": "string", "contentEncoding": "base64"}
+_UPLOAD: Schema = {"type": "string", "format": "binary"}
+_BY_KIND: dict[Kind, Schema] = {
+    Kind.ARRAY: {
+        "type": "array",
+        "items": {},
+        "description": "An array as nested lists.",
+        "examples": [[0.0, 1.0]],
+    },
+    Kind.FRAME: {
+        "type": "array",
+        "items": {"type": "object"},
+        "description": "A table as records.",
+    },
+    Kind.SERIES: {"type": ["array", "object"], "items": {}, "description": "A series of values."},
+    Kind.IMAGE: {**_BASE64, "description": "An image file."},
+}
+
+
+class _Generator(GenerateJsonSchema):
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+
+    def is_instance_schema(self, schema: Any) -> JsonSchemaValue:
+        return dict(_BY_KIND.get(kind_of(schema["cls"]), {}))
+
+    def bytes_schema(self, schema: Any) -> JsonSchemaValue:
+        return dict(_BASE64)
+
+    def float_schema(self, schema: Any) -> JsonSchemaValue:
+        number = super().float_schema(schema)
+        # NaN and the infinities leave as null.
+        return {**number, "type": ["number", "null"]} if self.mode == "serialization" else number
+
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> JsonSchemaValue:
+        return {}
+
+
+class Schemas:
+    """The schemas of some functions and other types, made together so that they share names.
+
+    Attributes:
+        arguments: By the function's name, as are `outputs`.
+        definitions: What the schemas refer to.
+    """
+
+    def __init__(self, functions: Iterable[Function], types: Iterable[Any] = ()) -> None:
+        functions = list(functions)
+        wanted: list[Any] = [(each, "validation", TypeAdapter(each)) for each in {*types}]
+        for number, function in enumerate(functions):
+            wanted.append((function, "validation", _arguments_adapter(function, number)))
+            wanted.append((function, "serialization", _output_adapter(function, number)))
+        self._roots, shared = TypeAdapter.json_schemas(
+            wanted, ref_template=REFERENCE + "{model}", schema_generator=_Generator
+        )
+        self.definitions: dict[str, Schema] = shared["$defs"]
+        self.arguments: dict[str, Schema] = {}
+        self.outputs: dict[str, Schema] = {}
+        for function in functions:
+            arguments = self.definitions.pop(self._name_of(function, "validation"))
+            self.arguments[function.name] = _with_defaults(arguments, function)
+            output = self.definitions.pop(self._name_of(function, "serialization"))
+            self.outputs[function.name] = output["properties"]["output"]
+
+    def of(self, annotation: Any) -> Schema:
+        return self._roots[annotation, "validation"]
+
+    def definition_of(self, cls: type) -> Schema:
+        return self.definitions[self._name_of(cls, "validation")]
+
+    def _name_of(self, key: Any, mode: Any) -> str:
+        return str(self._roots[key, mode]["$ref"]).removeprefix(REFERENCE)
+
+
+def argument_schemas(function: Function) -> tuple[Schema, dict[str, Schema]]:
+    """The schema of the arguments, and the definitions that it refers to."""
+    schemas = Schemas([function])
+    return schemas.arguments[function.name], schemas.definitions
+
+
+def _arguments_adapter(function: Function, number: int) -> TypeAdapter[Any]:
+    fields = {}
+    for name, annotation in function.signature.annotations.items():
+        hint = usable(annotation, _described)
+        fields[name] = hint if function.signature.parameters[name] else NotRequired[hint]
+    return record_adapter(f"PredictionArguments{number or ''}", fields)
+
+
+def _output_adapter(function: Function, number: int) -> TypeAdapter[Any]:
+    hint = usable(function.signature.output_annotation, _described)
+    return record_adapter(f"PredictionOutput{number or ''}", {"output": hint})
+
+
+def _with_defaults(arguments: Schema, function: Function) -> Schema:
+    defaults = function.signature.defaults
+    for name, schema in arguments["properties"].items():
+        is_shown = name in defaults and name not in function.secrets
+        if is_shown and is_whole(default := encode(defaults[name])):
+            schema["default"] = untag(default)
+    return arguments
+
+
+def as_form(arguments: Schema) -> Schema | None:
+    """The arguments as a multipart form, if any of them is a file."""
+    fields = {name: _as_upload(schema) for name, schema in arguments["properties"].items()}
+    if not any(fields.values()):
+        return None
+    return {
+        **arguments,
+        "properties": {n: f or arguments["properties"][n] for n, f in fields.items()},
+    }
+
+
+def _as_upload(schema: Schema) -> Schema | None:
+    if schema.get("contentEncoding") == "base64":
+        return _UPLOAD
+    if schema.get("items") and _as_upload(schema["items"]) == _UPLOAD:
+        return {"type": "array", "items": _UPLOAD}
+    return next(filter(None, map(_as_upload, schema.get("anyOf", []))), None)
+
+
+def _described(annotation: Any, cls: type) -> Any:
+    if kind_of(cls) is Kind.NUMPY_SCALAR:
+        name = {"bool": "boolean", "str_": "string"}.get(cls.__name__, "number")
+        return Annotated[Any, WithJsonSchema({"type": [name, "null"]})]
+    return InstanceOf[cls] if kind_of(cls) in _BY_KIND and get_args(annotation) else None  # type: ignore[misc, valid-type]

@@ -1,0 +1,142 @@
+"""The JSON that routes take and give. OpenAPI's schemas are made from these."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import BaseModel, ConfigDict, Field, with_config
+from typing_extensions import TypedDict
+
+from great_ai.tracing.query import Filter, SortBy
+from great_ai.tracing.tags import Status
+
+DEFAULT_TAKE = 100
+_MOST_CONDITIONS = 100
+
+
+class Prediction:
+    """Stands for the arguments and the trace of whichever function a route leads to."""
+
+
+class _Strict(BaseModel):
+    # A misspelt key that was ignored would give an answer to another question.
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class TraceFilter(Filter):
+    __doc__ = Filter.__doc__
+    model_config = ConfigDict(extra="forbid", title="Filter")
+
+
+class TraceOrder(SortBy):
+    __doc__ = SortBy.__doc__
+    model_config = ConfigDict(extra="forbid", title="SortBy")
+
+
+class TraceQuery(_Strict):
+    """Which traces to list. Every condition must hold."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"sort": [{"column_id": "created", "direction": "desc"}]}]}
+    )
+
+    filter: list[TraceFilter] = Field([], max_length=_MOST_CONDITIONS)
+    sort: list[TraceOrder] = Field([], max_length=_MOST_CONDITIONS)
+    conjunctive_tags: list[str] = Field([], max_length=_MOST_CONDITIONS)
+    since: datetime | None = None
+    until: datetime | None = None
+    has_feedback: bool | None = None
+
+
+class OfFunction(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    function: str | None = Field(None, description="The function's name; by default the first.")
+
+
+class TracePage(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    skip: int = Field(0, ge=0)
+    take: int | None = Field(None, ge=0, description=f"By default {DEFAULT_TAKE}.")
+    function: str | None = Field(None, description="Only this function's traces.")
+
+
+@with_config(ConfigDict(json_schema_extra={"examples": [{"feedback": "right answer"}]}))
+class NewFeedback(TypedDict):
+    feedback: NotRequired[Any]
+
+
+class ModelVersion(TypedDict):
+    key: str
+    version: int
+
+
+class StoredTrace(TypedDict):
+    trace_id: str
+    created: Annotated[str, Field(description="ISO 8601, in UTC, without an offset.")]
+    original_execution_time_ms: float
+    logged_values: dict[str, Any]
+    models: list[ModelVersion]
+    exception: str | None
+    output: Any
+    feedback: Any
+    tags: list[str]
+    function: NotRequired[str | None]
+    status: NotRequired[Status]
+    queue_time_ms: NotRequired[float]
+    request_id: NotRequired[str]
+    parent_id: NotRequired[str]
+
+
+class InputProblem(TypedDict):
+    loc: list[str | int]
+    msg: str
+    type: str
+
+
+class ErrorReply(TypedDict):
+    detail: str | list[InputProblem]
+    trace_id: NotRequired[str]
+
+
+class VersionScore(TypedDict):
+    samples: int
+    metrics: dict[str, float | None]
+
+
+class QualityReport(VersionScore):
+    by_version: dict[str, VersionScore]
+
+
+class FeatureDrift(TypedDict):
+    status: Literal["ok", "drift", "not_enough_data"]
+    score: float | None
+
+
+class DriftReport(TypedDict):
+    features: dict[str, FeatureDrift]
+
+
+class CacheStatistics(TypedDict):
+    hits: int
+    misses: int
+    size: int
+    max_size: int
+
+
+class HealthReport(TypedDict):
+    is_healthy: bool
+    cache_statistics: CacheStatistics
+    storage: Literal["ok", "degraded"]
+
+
+class Readiness(TypedDict):
+    is_ready: bool
+
+
+class ServiceVersion(TypedDict):
+    name: str
+    version: str
+    documentation: str
+    configuration: dict[str, Any]
+    functions: NotRequired[list[str]]

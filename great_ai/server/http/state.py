@@ -1,0 +1,33 @@
+"""What a route's handler is given."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from great_ai.monitoring.monitor import Monitor
+from great_ai.prediction.function import Function
+from great_ai.server.http.replies import HttpError
+from great_ai.serving.deployment import Deployment
+
+if TYPE_CHECKING:
+    from flask import Flask
+
+
+class ServiceState:
+    def __init__(self, deployment: Deployment) -> None:
+        self.deployment = deployment
+        self.monitors = {
+            name: Monitor(deployment, function) for name, function in deployment.functions.items()
+        }
+        self.lock = threading.Lock()
+        self.dashboards: dict[str, Flask] = {}
+        """By prefix, since Dash fixes it when it is built, and an app may be mounted twice."""
+        self.warned_about: set[str] = set()
+
+    def function(self, name: str | None) -> Function:
+        """The function of that name, or the first. Raises a 404 that lists the names."""
+        functions = self.deployment.functions
+        if name is None:
+            return self.deployment.first
+        if name not in functions:
+            raise HttpError(404, f"There is no such function. Use one of: {', '.join(functions)}.")
+        return functions[name]

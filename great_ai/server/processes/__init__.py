@@ -1,0 +1,1 @@
+"""The processes of `great-ai serve`: a supervisor that holds the port, and its workers."""

@@ -1,0 +1,1 @@
+"""Served calls, whatever protocol brought them: queues, batches, limits and cancellation."""

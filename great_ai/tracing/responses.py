@@ -1,0 +1,51 @@
+"""A trace as HTTP answers and tables show it: strict JSON, without the stored form's tags."""
+
+from typing import Any
+
+from great_ai.tracing.documents import Document
+from great_ai.values.wire import untag
+
+Response = dict[str, Any]
+
+
+def to_response(
+    document: Document, *, names_function: bool = False, has_tagged_values: bool = True
+) -> Response:
+    """A field beyond the basic ones is shown only where the feature that fills it is in use.
+
+    Args:
+        names_function: Whether the trace may be of any of several functions.
+        has_tagged_values: False if the caller knows that the values are plain JSON already.
+    """
+    response: Response = {
+        "trace_id": document["trace_id"],
+        "created": document["created"],
+        "original_execution_time_ms": document["original_execution_time_ms"],
+        "logged_values": document["logged_values"],
+        "models": document["models"],
+        "exception": document["exception"],
+        "output": document["output"],
+        "feedback": document["feedback"],
+        "tags": document["tags"],
+    }
+    if has_tagged_values:
+        response["logged_values"] = {k: untag(v) for k, v in document["logged_values"].items()}
+        response["output"] = untag(document["output"])
+        response["feedback"] = untag(document["feedback"])
+    if names_function:
+        response["function"] = document["function"]
+        response["status"] = document["status"]
+        response["queue_time_ms"] = document["queue_time_ms"]
+    if "request_id" in document:
+        response["request_id"] = document["request_id"]
+    if "parent_id" in document:
+        response["parent_id"] = document["parent_id"]
+    return response
+
+
+def to_minimal_response(document: Document) -> Response:
+    return {
+        "trace_id": document["trace_id"],
+        "output": untag(document["output"]),
+        "models": document["models"],
+    }

@@ -1,0 +1,37 @@
+"""The tables of a file of traces, as the steps that lead to each version."""
+
+# Traces share a few combinations of tags, so one index entry a trace serves every tag.
+_VERSION_1 = (
+    "CREATE TABLE IF NOT EXISTS tag_sets (id INTEGER PRIMARY KEY, tags TEXT NOT NULL UNIQUE)",
+    """CREATE TABLE IF NOT EXISTS traces (
+        trace_id TEXT NOT NULL UNIQUE,
+        created TEXT NOT NULL,
+        tag_set INTEGER NOT NULL,
+        has_feedback INTEGER NOT NULL,
+        has_nul INTEGER NOT NULL,
+        original_execution_time_ms REAL NOT NULL,
+        is_plain INTEGER NOT NULL,
+        logged_values TEXT,
+        document TEXT NOT NULL
+    )""",
+    "CREATE INDEX IF NOT EXISTS by_time ON traces (created, trace_id)",
+    "CREATE INDEX IF NOT EXISTS by_tags ON traces (tag_set, created, trace_id)",
+    """CREATE INDEX IF NOT EXISTS with_feedback ON traces (tag_set, created, trace_id)
+        WHERE has_feedback""",
+)
+
+# Keys have a table of their own, because a new index on `traces` would have to read every row.
+_VERSION_2 = (
+    """CREATE TABLE trace_keys (
+        field TEXT NOT NULL,
+        value TEXT NOT NULL,
+        trace_id TEXT NOT NULL,
+        PRIMARY KEY (field, value, trace_id)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX keys_by_trace ON trace_keys (trace_id)",
+    """CREATE TRIGGER delete_keys AFTER DELETE ON traces BEGIN
+        DELETE FROM trace_keys WHERE trace_id = old.trace_id;
+    END""",
+)
+
+MIGRATIONS = (_VERSION_1, _VERSION_2)

@@ -1,0 +1,274 @@
+"""`GreatAI`: the object that stands in for a wrapped function."""
+
+import functools
+import inspect
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, TypeVar, overload
+
+from great_ai import runtime
+from great_ai.prediction.decorating import WRAPPED_MARK
+from great_ai.prediction.endpoint import Endpoint
+from great_ai.prediction.function import Function, function_of, version_of
+from great_ai.prediction.scope import current_context
+from great_ai.service import Service
+from great_ai.tracing.trace import Trace
+
+if TYPE_CHECKING:
+    from great_ai.evaluation.reports import Evaluation
+    from great_ai.server.http.application import Application
+
+P = ParamSpec("P")
+Q = ParamSpec("Q")
+T = TypeVar("T")
+R_co = TypeVar("R_co", covariant=True)
+"""What a call returns: a trace, or for an async function a coroutine that gives one."""
+
+Awaited = Coroutine[Any, Any, T]
+
+
+class _Decorator(Protocol):
+    @overload
+    def __call__(self, func: Callable[Q, Awaited[T]], /) -> "GreatAI[Q, Awaited[Trace[T]]]": ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, func: Callable[Q, T], /) -> "GreatAI[Q, Trace[T]]": ...
+
+
+class _BatchDecorator(Protocol):
+    @overload
+    def __call__(
+        self, func: Callable[..., Awaited[Sequence[T]]], /
+    ) -> "GreatAI[..., Awaited[Trace[T]]]": ...
+    @overload
+    def __call__(self, func: Callable[..., Sequence[T]], /) -> "GreatAI[..., Trace[T]]": ...
+
+
+class GreatAI(Generic[P, R_co]):
+    """A function that records a `Trace` of every call and can be served. Made by `create`."""
+
+    __name__: str
+
+    def __init__(self, func: Callable[..., Any], function: Function) -> None:
+        functools.update_wrapper(self, func, updated=())
+        self.__name__ = function.name
+        self.__signature__ = function.signature.declared
+        self._stand_for(function)
+
+    def _stand_for(self, function: Function) -> None:
+        setattr(self, WRAPPED_MARK, function)
+        self._function = function
+        self._endpoint = Endpoint(function)
+        self._app: Application | None = None
+
+    @overload
+    @staticmethod
+    def create(func: Callable[Q, Awaited[T]]) -> "GreatAI[Q, Awaited[Trace[T]]]": ...  # type: ignore[overload-overlap]
+    @overload
+    @staticmethod
+    def create(func: Callable[Q, T]) -> "GreatAI[Q, Trace[T]]": ...
+    @overload
+    @staticmethod
+    def create(
+        *, cache: bool = ..., threads: int = ..., max_batch_size: None = ...
+    ) -> _Decorator: ...
+    @overload
+    @staticmethod
+    def create(
+        *, cache: bool = ..., threads: int = ..., max_batch_size: int
+    ) -> _BatchDecorator: ...
+    @staticmethod
+    def create(
+        func: Callable[..., Any] | None = None,
+        *,
+        cache: bool = True,
+        threads: int = 1,
+        max_batch_size: int | None = None,
+    ) -> Any:
+        """Wrap a sync or async function. Put it above `parameter` and `use_model`.
+
+        Args:
+            func: The function. Calling the result gives a `Trace`, with the function's own
+                return value in `output`.
+            cache: Answer repeated arguments from memory. Turn it off for a function that is
+                random, reads changing data, or has effects.
+            threads: How many served calls of a sync function run at once in a worker. 1 is
+                safe for a model that is not thread-safe.
+            max_batch_size: The function takes a list for each parameter and returns a list of
+                at most this length, while its callers pass and get single items. A batch that
+                fails is run again item by item, so the function must be safe to repeat.
+        """
+        for name, number in {"threads": threads, "max_batch_size": max_batch_size}.items():
+            if number is not None and (type(number) is not int or number < 1):
+                raise ValueError(f"{name} is a whole number from 1, not {number!r}.")
+
+        def wrap(func: Callable[..., Any]) -> GreatAI[..., Any]:
+            _refuse_unsuitable(func)
+            runtime.current()
+            function = Function(func, cache=cache, threads=threads, max_batch_size=max_batch_size)
+            return (_AsyncGreatAI if function.is_async else GreatAI)(func, function)
+
+        return wrap if func is None else wrap(func)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R_co:
+        return self._endpoint.call(current_context(), args, kwargs)  # type: ignore[return-value]
+
+    @overload
+    async def submit(
+        self: "GreatAI[Q, Trace[T]]", /, *args: Q.args, **kwargs: Q.kwargs
+    ) -> Trace[T]: ...
+    @overload
+    async def submit(
+        self: "GreatAI[Q, Awaited[Trace[T]]]", /, *args: Q.args, **kwargs: Q.kwargs
+    ) -> Trace[T]: ...
+    async def submit(self, /, *args: Any, **kwargs: Any) -> Trace[Any]:
+        """Call the function as a request does, from a route or a task of your own.
+
+        The call is queued, batched, limited and counted in the metrics, and it follows aliases.
+        A sync function runs on its own thread, so the event loop stays free. Whatever the
+        function raises is recorded, and raised here.
+
+        Raises:
+            TimeoutError: There was no answer within `Limits.timeout_seconds`.
+            GreatAIError: The queue is full, or a model cannot be loaded. Try again later.
+        """
+        if (context := current_context()).is_offline:
+            return await self._endpoint.call_async(context, args, kwargs)
+
+        from great_ai.serving.dispatcher import dispatcher_of
+
+        return await dispatcher_of(runtime.current(), self._function).submit(args, kwargs)
+
+    @property
+    def version(self) -> str:
+        """The configured version with the models in use, such as `0.0.1+paper-field-v11`."""
+        return version_of([self._function], runtime.current().context)
+
+    @property
+    def app(self) -> "Application":
+        """The function's service as an ASGI app, for any ASGI server."""
+        if self._app is None:
+            self._app = Service(self).app
+        return self._app
+
+    @overload
+    def process_batch(
+        self: "GreatAI[..., Trace[T]]",
+        batch: Iterable[Any],
+        *,
+        concurrency: int | None = ...,
+        unpack_arguments: bool = ...,
+        do_not_persist_traces: bool = ...,
+        executor: Any = ...,
+        ignore_exceptions: bool = ...,
+    ) -> list[Trace[T]]: ...
+    @overload
+    def process_batch(
+        self: "GreatAI[..., Awaited[Trace[T]]]",
+        batch: Iterable[Any],
+        *,
+        concurrency: int | None = ...,
+        unpack_arguments: bool = ...,
+        do_not_persist_traces: bool = ...,
+        executor: Any = ...,
+        ignore_exceptions: bool = ...,
+    ) -> list[Trace[T]]: ...
+    def process_batch(
+        self,
+        batch: Iterable[Any],
+        *,
+        concurrency: int | None = None,
+        unpack_arguments: bool = False,
+        do_not_persist_traces: bool = False,
+        executor: Any = None,
+        ignore_exceptions: bool = False,
+    ) -> list[Trace[Any]]:
+        """Call the function for each input, in worker processes, with a progress bar.
+
+        Each worker loads the models once. The traces come back here, and are stored from here.
+
+        Args:
+            batch: The inputs. A data frame gives a dict for each row.
+            concurrency: The number of workers; by default, of cores.
+            unpack_arguments: Each input is a tuple of arguments, or a dict of them by name.
+            do_not_persist_traces: Return the traces without storing them.
+            executor: A `concurrent.futures.Executor` or a Dask client to run on.
+            ignore_exceptions: Go on after a failure, whose trace carries its `exception`.
+
+        Returns:
+            The traces, in the order of the inputs.
+
+        Raises:
+            WorkerException: An item failed, or a worker died.
+        """
+        from great_ai.batch.running import process_batch
+
+        return process_batch(
+            self._function,
+            runtime.current(),
+            batch,
+            concurrency=concurrency,
+            unpack_arguments=unpack_arguments,
+            persists=not do_not_persist_traces,
+            executor=executor,
+            ignore_exceptions=ignore_exceptions,
+        )
+
+    def evaluate(
+        self,
+        tags: str | Iterable[str] = "test",
+        *,
+        models: Mapping[str, int | str] | None = None,
+        metrics: Mapping[str, Callable[[list[Any], list[Any]], float]] | None = None,
+    ) -> "Evaluation":
+        """Score the function on stored ground truth. Nothing is cached or stored.
+
+        Args:
+            tags: The examples must have all of these.
+            models: Versions or aliases by key, in place of what `use_model` asks for.
+            metrics: Further scores by name, each a function of the expected and the predicted
+                values, such as scikit-learn's.
+
+        Returns:
+            A report with `metrics` by name. A prediction that raises is scored as wrong, and is
+            listed in `failures`.
+
+        Raises:
+            ValueError: No ground truth matches, or the function does not use one of `models`.
+        """
+        from great_ai.evaluation.trials import evaluate
+
+        return evaluate(self._function, runtime.current(), tags, models=models, metrics=metrics)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("__name__", "__doc__", WRAPPED_MARK)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__name__ = state["__name__"]
+        self.__doc__ = state["__doc__"]
+        self._stand_for(state[WRAPPED_MARK])
+
+    def __repr__(self) -> str:
+        return f"<GreatAI {self.__name__}{self._function.signature.declared}>"
+
+
+class _AsyncGreatAI(GreatAI[P, R_co]):
+    async def __call__(self, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        return await self._endpoint.call_async(current_context(), args, kwargs)
+
+    # With these `inspect.iscoroutinefunction` says yes, which decorators above it ask.
+    __code__ = __call__.__code__
+    __defaults__ = None
+    __kwdefaults__ = None
+
+
+def _refuse_unsuitable(func: Any) -> None:
+    if not callable(func):
+        raise TypeError(f"GreatAI.create takes a function, not {type(func).__name__}.")
+    if function_of(func):
+        raise TypeError(f"{func.__name__}() is already wrapped by GreatAI.create.")
+    if [*inspect.signature(func).parameters][:1] == ["self"]:
+        raise TypeError("Wrap a method once it is bound: GreatAI.create(instance.method).")
+    inner = inspect.unwrap(func)
+    if inspect.isgeneratorfunction(inner) or inspect.isasyncgenfunction(inner):
+        raise TypeError(
+            f"{func.__name__}() is a generator, whose output cannot be recorded. Return a list."
+        )
