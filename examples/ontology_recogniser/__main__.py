@@ -10,11 +10,11 @@ import typer
 
 from great_ai import GreatAIError, set_seed
 
-from .corpus import CALIBRATION_SIZE, read_corpus, split
-from .evaluation import Result, evaluate_methods
+from .evaluation.corpus import CALIBRATION_SIZE, read_corpus, split
+from .evaluation.methods import Result, evaluate_methods
 from .files import InputError, read_text
-from .ontology import Source
-from .recogniser import Method, Recogniser
+from .ontology.graph import Source
+from .recognition.recogniser import Method, Recogniser
 from .settings import (
     Architecture,
     NetworkSettings,
@@ -23,8 +23,8 @@ from .settings import (
     paper_schedule,
     parse_scales,
 )
-from .training import train_recogniser
-from .versions import latest_recogniser, require_recogniser, save_recogniser
+from .storage.versions import latest_recogniser, require_recogniser, save_recogniser
+from .training.fitting import train_recogniser
 
 cli = typer.Typer(
     help="Find ontology concepts in text.",
@@ -127,7 +127,7 @@ def annotate(
 @cli.command()
 def plot(output: Annotated[Path, typer.Argument(help="A .png, .svg or .pdf file.")]) -> None:
     """Draw the concept embeddings, with a panel for each ontology."""
-    from .plot import plot_embeddings
+    from .evaluation.plot import plot_embeddings
 
     recogniser = latest_recogniser()
     plot_embeddings(recogniser.ontology, recogniser.embeddings, output)
@@ -139,7 +139,7 @@ def speed(
     longest: Annotated[int, typer.Option(min=16, help="The longest text's characters.")] = 128_000,
 ) -> None:
     """Time `recognise` on a corpus just after loading, then on texts of growing length."""
-    from .speed import timings
+    from .evaluation.speed import timings
 
     texts = [document.text for document in read_corpus(corpus)]
     require_recogniser()

@@ -1,8 +1,8 @@
 """The service: `great-ai serve examples/ontology_recogniser/app.py`."""
 
-from examples.ontology_recogniser.recogniser import Recogniser
+from examples.ontology_recogniser.recognition.recogniser import Recogniser
 from examples.ontology_recogniser.settings import MODEL_KEY
-from examples.ontology_recogniser.storage import read_recogniser
+from examples.ontology_recogniser.storage.folder import read_recogniser
 from great_ai import AnnotatedText, GreatAI, Span, log_metric, use_model
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .ontology import Ontology
+from .ontology.graph import Ontology
 
 _LEAD_TO_SURVIVE = 0.2
 

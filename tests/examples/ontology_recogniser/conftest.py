@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from examples.ontology_recogniser.dictionary import dictionaries_of
-from examples.ontology_recogniser.ontology import Source, load_ontology
+from examples.ontology_recogniser.dictionary.lookup import dictionaries_of
+from examples.ontology_recogniser.networks.word_vectors import WordVectors
+from examples.ontology_recogniser.ontology.graph import Source, load_ontology
 from examples.ontology_recogniser.settings import NetworkSettings
-from examples.ontology_recogniser.word_vectors import WordVectors
 from tests.examples.threads import one_thread  # noqa: F401
 
 GARDEN = Path(__file__).with_name("garden.obo")

@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 from examples.ontology_recogniser import app
 from examples.ontology_recogniser.__main__ import cli
 from examples.ontology_recogniser.files import InputError
-from examples.ontology_recogniser.recogniser import Method
+from examples.ontology_recogniser.recognition.recogniser import Method
 from examples.ontology_recogniser.settings import MODEL_KEY, Thresholds
-from examples.ontology_recogniser.storage import read_recogniser
+from examples.ontology_recogniser.storage.folder import read_recogniser
 from great_ai import use_model
 
 from .conftest import FORMAT_1, GARDEN

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from examples.ontology_recogniser.matching import dictionary_mentions
+from examples.ontology_recogniser.dictionary.matching import dictionary_mentions
+from examples.ontology_recogniser.dictionary.swaps import learn_swaps
 from examples.ontology_recogniser.mentions import Mention, resolve
-from examples.ontology_recogniser.swaps import learn_swaps
-from examples.ontology_recogniser.tokens import clauses
-from examples.ontology_recogniser.word_forms import singular, stem
+from examples.ontology_recogniser.text.tokens import clauses
+from examples.ontology_recogniser.text.word_forms import singular, stem
 
 
 @pytest.fixture(scope="module")

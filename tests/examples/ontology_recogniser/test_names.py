@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from examples.ontology_recogniser.dictionary import dictionaries_of
-from examples.ontology_recogniser.matching import dictionary_mentions
+from examples.ontology_recogniser.dictionary.lookup import dictionaries_of
+from examples.ontology_recogniser.dictionary.matching import dictionary_mentions
 from examples.ontology_recogniser.mentions import resolve
-from examples.ontology_recogniser.ontology import Source, load_ontology
+from examples.ontology_recogniser.ontology.graph import Source, load_ontology
 
 TWINING = ["Left-to-right twining", "Right-to-left twining"]
 SCORCH = ["Black leaf spot|BLS", "Brown leaf scorch|BLS"]

@@ -4,12 +4,11 @@ from pathlib import Path
 import pytest
 import torch
 
-from examples.ontology_recogniser import training
-from examples.ontology_recogniser.attention import MultiScaleBlock, drop_tokens
 from examples.ontology_recogniser.files import InputError
 from examples.ontology_recogniser.mentions import Mention, resolve
-from examples.ontology_recogniser.network import Network, tabulate
-from examples.ontology_recogniser.recogniser import Method, Recogniser, combine
+from examples.ontology_recogniser.networks.attention import MultiScaleBlock, drop_tokens
+from examples.ontology_recogniser.networks.network import Network, tabulate
+from examples.ontology_recogniser.recognition.recogniser import Method, Recogniser, combine
 from examples.ontology_recogniser.settings import (
     Architecture,
     NetworkSettings,
@@ -18,9 +17,10 @@ from examples.ontology_recogniser.settings import (
     paper_schedule,
     parse_scales,
 )
-from examples.ontology_recogniser.storage import read_recogniser, write_recogniser
-from examples.ontology_recogniser.training import fit, learning_rate
-from examples.ontology_recogniser.training_data import TrainingData
+from examples.ontology_recogniser.storage.folder import read_recogniser, write_recogniser
+from examples.ontology_recogniser.training import fitting
+from examples.ontology_recogniser.training.data import TrainingData
+from examples.ontology_recogniser.training.fitting import fit, learning_rate
 from great_ai import set_seed
 
 SMALL = NetworkSettings(concept_size=32, filters=64, scales=((0, 1, 9),))
@@ -114,7 +114,7 @@ def test_a_stall_restores_the_best_weights_and_cuts_the_rate(build, word_vectors
     network, data = build(Architecture.NCR)
     phrases = data.epoch()[:8]
     data.epoch = lambda: phrases
-    losses, run_epoch = iter([3, 2, 4, 4, 1, 5, 5, 5, 5]), training._run_epoch
+    losses, run_epoch = iter([3, 2, 4, 4, 1, 5, 5, 5, 5]), fitting._run_epoch
     starts, ends, rates = [], [], []
 
     def with_scripted_loss(network, optimiser, *others):
@@ -124,7 +124,7 @@ def test_a_stall_restores_the_best_weights_and_cuts_the_rate(build, word_vectors
         rates.append(optimiser.param_groups[0]["lr"] * 512)
         return next(losses)
 
-    monkeypatch.setattr(training, "_run_epoch", with_scripted_loss)
+    monkeypatch.setattr(fitting, "_run_epoch", with_scripted_loss)
     schedule = replace(paper_schedule(Architecture.SAE), patience=2, cuts=2)
     fit(network, data, word_vectors, schedule, print)
     assert [ends.index(weights) for weights in starts[1:]] == [0, 1, 2, 1, 4, 5, 4, 7]

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from examples.ontology_recogniser.files import InputError
-from examples.ontology_recogniser.obo import read_obo
-from examples.ontology_recogniser.ontology import Source, load_ontology
+from examples.ontology_recogniser.ontology.graph import Source, load_ontology
+from examples.ontology_recogniser.ontology.obo import read_obo
 
 from .conftest import GARDEN
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from examples.ontology_recogniser.corpus import Document, Label, read_corpus, split
+from examples.ontology_recogniser.evaluation.corpus import Document, Label, read_corpus, split
+from examples.ontology_recogniser.evaluation.scoring import Scorer
 from examples.ontology_recogniser.files import InputError
 from examples.ontology_recogniser.mentions import Mention, resolve
-from examples.ontology_recogniser.scoring import Scorer
 
 CORPUS = "1\nRoot rot and leaf spot.\n0\t8\tRoot rot\tGARDEN:40\n\n2\nAll is well.\n"
 

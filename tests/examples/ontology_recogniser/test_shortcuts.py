@@ -4,13 +4,13 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
-from examples.ontology_recogniser.directions import Directions
-from examples.ontology_recogniser.guesses import Guesser
+from examples.ontology_recogniser.dictionary.directions import Directions
 from examples.ontology_recogniser.mentions import Mention, resolve
-from examples.ontology_recogniser.recogniser import Method
+from examples.ontology_recogniser.recognition.guesses import Guesser
+from examples.ontology_recogniser.recognition.recogniser import Method
+from examples.ontology_recogniser.recognition.vocabulary import Vocabulary
 from examples.ontology_recogniser.settings import Thresholds
-from examples.ontology_recogniser.storage import read_recogniser
-from examples.ontology_recogniser.vocabulary import Vocabulary
+from examples.ontology_recogniser.storage.folder import read_recogniser
 
 from .conftest import FORMAT_1
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .settings import LONGEST_PHRASE, NetworkSettings
+from ..settings import LONGEST_PHRASE, NetworkSettings
 
 _BATCHES_THAT_LOSE_TOKENS = 0.5
 _TOKEN_DROPOUT = 0.2

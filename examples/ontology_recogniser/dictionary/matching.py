@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from ..mentions import Mention
+from ..text.tokens import FUNCTION_WORDS, Token, clauses, openings, pieces
+from ..text.word_forms import is_adjective
 from .acronyms import acronym_mentions
 from .coordination import readings
-from .dictionary import AS_WRITTEN, Dictionary, spelling
-from .mentions import Mention
+from .lookup import AS_WRITTEN, Dictionary, spelling
 from .swaps import Key
-from .tokens import FUNCTION_WORDS, Token, clauses, openings, pieces
-from .word_forms import is_adjective
 
 _LONGEST_NAME = 16
 _IN_A_LIST = 0.9  # a list may be read in more ways than its author meant

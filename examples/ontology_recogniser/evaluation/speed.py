@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle, islice
 from time import perf_counter
 
-from .app import recognise
+from ..app import recognise
 
 
 def timings(texts: Sequence[str], longest: int) -> Iterator[str]:

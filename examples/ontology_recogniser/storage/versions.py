@@ -5,10 +5,10 @@ from pathlib import Path
 
 from great_ai import save_model, use_model
 
-from .files import InputError
-from .recogniser import Recogniser
-from .settings import MODEL_KEY
-from .storage import read_recogniser, write_recogniser
+from ..files import InputError
+from ..recognition.recogniser import Recogniser
+from ..settings import MODEL_KEY
+from .folder import read_recogniser, write_recogniser
 
 
 def save_recogniser(recogniser: Recogniser) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from .dictionary import Dictionary
+from ..dictionary.lookup import Dictionary
 
 _SHORTEST_TO_MISSPELL = 6
 _LONGEST_TO_MISSPELL = 40

@@ -8,15 +8,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .dictionary import dictionaries_of
-from .files import InputError
-from .network import Embed, Network, tabulate
-from .ontology import Source, load_ontology
-from .recogniser import Recogniser
-from .settings import NetworkSettings, Schedule, Thresholds
-from .tokens import Phrase
-from .training_data import TrainingData
-from .word_vectors import WordVectors
+from ..dictionary.lookup import dictionaries_of
+from ..files import InputError
+from ..networks.network import Embed, Network, tabulate
+from ..networks.word_vectors import WordVectors
+from ..ontology.graph import Source, load_ontology
+from ..recognition.recogniser import Recogniser
+from ..settings import NetworkSettings, Schedule, Thresholds
+from ..text.tokens import Phrase
+from .data import TrainingData
 
 _COMMON_WORDS = 10_000
 _CUT = 1 / 5

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from .files import InputError
+from ..files import InputError
 
 _WORDS_A_BATCH = 256
 _PIECES_A_WORD = 16

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 
-from .dictionary import Dictionary
-from .files import InputError
-from .swaps import NOTHING
-from .tokens import BREAKS, FILLERS, FUNCTION_WORDS, Phrase, clauses
-from .word_forms import is_classical, singular, stem
+from ..dictionary.lookup import Dictionary
+from ..dictionary.swaps import NOTHING
+from ..files import InputError
+from ..text.tokens import BREAKS, FILLERS, FUNCTION_WORDS, Phrase, clauses
+from ..text.word_forms import is_classical, singular, stem
 
 _FEWEST_NAMES_AN_EPOCH = 2000
 # How often an epoch shows a name of one, two, ... words: texts mostly use the short ones.

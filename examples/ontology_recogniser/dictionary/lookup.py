@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ..ontology.graph import Ontology
+from ..text.tokens import FILLERS, Phrase, Token, clauses, is_acronym, pieces, words_of
+from ..text.word_forms import is_classical, singular, stem
 from .directions import Directions
-from .ontology import Ontology
 from .swaps import NOTHING, Key, learn_swaps
-from .tokens import FILLERS, Phrase, Token, clauses, is_acronym, pieces, words_of
-from .word_forms import is_classical, singular, stem
 
 # How far each kind of match is trusted.
 AS_WRITTEN = 0.99

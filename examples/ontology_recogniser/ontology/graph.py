@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
-from .files import InputError
+from ..files import InputError
 from .obo import Term, read_obo
 
 PHENOTYPIC_ABNORMALITY = "HP:0000118"

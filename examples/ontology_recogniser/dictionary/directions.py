@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from .tokens import FILLERS, Phrase
-from .word_forms import stem
+from ..text.tokens import FILLERS, Phrase
+from ..text.word_forms import stem
 
 Pair = tuple[str, str]
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from .dictionary import AS_WRITTEN, Dictionary
-from .mentions import Mention
-from .tokens import Token
+from ..mentions import Mention
+from ..text.tokens import Token
+from .lookup import AS_WRITTEN, Dictionary
 
 _ACRONYM = 0.8
 _VAGUE_ACRONYM = 0.25  # it has two letters, or several meanings

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from safetensors.torch import load_file, save
 
-from .files import InputError
-from .network import Network
-from .ontology import Concept, Ontology
-from .recogniser import Recogniser
-from .settings import Architecture, NetworkSettings, Thresholds
-from .word_vectors import WordVectors
+from ..files import InputError
+from ..networks.network import Network
+from ..networks.word_vectors import WordVectors
+from ..ontology.graph import Concept, Ontology
+from ..recognition.recogniser import Recogniser
+from ..settings import Architecture, NetworkSettings, Thresholds
 
 FORMAT = 1
 _MANIFEST = "recogniser.json"

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..ontology.graph import Ontology
+from ..settings import LONGEST_PHRASE, Architecture, NetworkSettings
+from ..text.tokens import Phrase
 from .attention import Mssa
 from .encoders import Ncr, Sae
-from .ontology import Ontology
-from .settings import LONGEST_PHRASE, Architecture, NetworkSettings
-from .tokens import Phrase
 
 Embed = Callable[[list[str]], Tensor]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from .files import InputError, read_text
+from ..files import InputError, read_text
 
 CALIBRATION_SIZE = 40
 

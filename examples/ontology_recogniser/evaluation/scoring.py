@@ -4,10 +4,10 @@ from collections.abc import Callable, Hashable, Sequence, Set
 from dataclasses import dataclass
 from statistics import fmean, median_high
 
+from ..files import InputError
+from ..mentions import Mention
+from ..ontology.graph import PHENOTYPIC_ABNORMALITY, Ontology
 from .corpus import Document
-from .files import InputError
-from .mentions import Mention
-from .ontology import PHENOTYPIC_ABNORMALITY, Ontology
 
 THRESHOLDS = [step / 20 for step in range(1, 20)]
 

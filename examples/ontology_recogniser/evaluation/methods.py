@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
+from ..mentions import Mention, resolve
+from ..recognition.recogniser import Method, Recogniser
 from .corpus import Document
-from .mentions import Mention, resolve
-from .recogniser import Method, Recogniser
 from .scoring import Scorer, Scores
 
 

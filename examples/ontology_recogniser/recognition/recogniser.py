@@ -6,16 +6,16 @@ from itertools import groupby, islice
 
 import torch
 
-from .dictionary import dictionaries_of
+from ..dictionary.lookup import dictionaries_of
+from ..dictionary.matching import dictionary_mentions
+from ..mentions import Mention, resolve
+from ..networks.network import Network, tabulate
+from ..networks.word_vectors import WordVectors
+from ..ontology.graph import Ontology
+from ..settings import LONGEST_NGRAM, Thresholds
+from ..text.tokens import Phrase, Token, clauses, ngrams, words_of
 from .guesses import Guesser
-from .matching import dictionary_mentions
-from .mentions import Mention, resolve
-from .network import Network, tabulate
-from .ontology import Ontology
-from .settings import LONGEST_NGRAM, Thresholds
-from .tokens import Phrase, Token, clauses, ngrams, words_of
 from .vocabulary import Vocabulary
-from .word_vectors import WordVectors
 
 _NGRAMS_A_BATCH = 1024
 _LOWEST_CHANCE = 0.05

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import dropwhile, product
 from typing import NamedTuple
 
-from .tokens import CONJUNCTIONS, FILLERS, FUNCTION_WORDS, Token
+from ..text.tokens import CONJUNCTIONS, FILLERS, FUNCTION_WORDS, Token
 
 _LONGEST_ITEM = 2
 _LONGEST_SHARED_PART = 4

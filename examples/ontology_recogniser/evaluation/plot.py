@@ -6,8 +6,8 @@ from pathlib import Path
 import torch
 from matplotlib.figure import Figure
 
-from .files import InputError
-from .ontology import Ontology
+from ..files import InputError
+from ..ontology.graph import Ontology
 
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
 _GREY = "#cccccc"

@@ -6,7 +6,7 @@ An encoder takes a table of word vectors and each phrase's rows in it; row 0 is 
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .settings import NetworkSettings
+from ..settings import NetworkSettings
 
 
 class Ncr(nn.Module):

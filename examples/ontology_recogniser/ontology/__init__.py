@@ -1,0 +1,1 @@
+"""From OBO files to one graph of concepts."""

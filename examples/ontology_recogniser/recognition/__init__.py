@@ -1,0 +1,1 @@
+"""From a text to its concepts, with the dictionary and a network together."""

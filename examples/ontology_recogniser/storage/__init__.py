@@ -1,0 +1,1 @@
+"""How a trained recogniser is saved and loaded."""

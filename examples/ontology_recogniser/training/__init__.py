@@ -1,0 +1,1 @@
+"""From an ontology to a trained recogniser."""
