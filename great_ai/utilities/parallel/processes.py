@@ -21,6 +21,7 @@ from great_ai.utilities import inheritance
 from . import shipping
 from .cpus import available_cpus
 from .failures import Failure
+from .interpreter_flags import interpreter_flags
 from .messages import Chunk, Options, Reply, decode_reply, encode_chunk, pack_function
 from .workers import WorkerLostError, Workers
 
@@ -117,7 +118,7 @@ class _Child:
     def __init__(self, threads: int) -> None:
         self.classes: set[type] = set()
         self.pipe, far_end = Pipe()
-        flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+        flags = interpreter_flags()
         limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or str(threads)
         # Last comes the folder of this package, in case it was found through a relative entry.
         paths = [*map(str, sys.path), str(Path(__file__).parents[3])]
