@@ -21,7 +21,7 @@ from functools import partial
 from importlib import import_module
 from types import CodeType
 from typing import Any, NamedTuple
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
 import cloudpickle
 import dill
@@ -37,6 +37,8 @@ _PROCESS_MARK = os.urandom(8)
 _functions: OrderedDict[bytes, Callable[[Any], Any]] = OrderedDict()
 _functions_lock = threading.RLock()
 _loading = threading.local()
+_ids_by_class: WeakKeyDictionary[type, bytes] = WeakKeyDictionary()
+_classes_by_id: WeakValueDictionary[bytes, type] = WeakValueDictionary()
 _classes_defined_here: WeakSet[type] = WeakSet()
 _classes_received: WeakSet[type] = WeakSet()
 _script_classes_received: MutableSet[type] = WeakSet()
@@ -48,6 +50,17 @@ class Parcel(NamedTuple):
     key: bytes
     payload: bytes | None
     sender: tuple[int, bytes]
+
+
+class _Reduction(NamedTuple):
+    """The parts of a tuple that `pickle` documents for `__reduce__` and `reducer_override`."""
+
+    create: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    state: object = None
+    list_items: object = None
+    dict_items: object = None
+    set_state: Callable[[Any, Any], object] | None = None
 
 
 def pack(func: Callable[[Any], Any], sent: set[type] | None = None) -> Parcel:
@@ -130,22 +143,32 @@ class _FastPickler(cloudpickle.Pickler):  # type: ignore[misc]
                     return _global_generator, (name,)
 
         recipe = super().reducer_override(obj)
-        if isinstance(obj, type) and recipe is not NotImplemented and len(recipe) == 6:
-            if obj in self._known:
-                return recipe[:2]  # an empty class, which cloudpickle swaps for the reader's own
-            if obj not in _classes_received:
-                _classes_defined_here.add(obj)
-            is_scripts = getattr(sys.modules["__main__"], obj.__name__, None) is obj
-            if is_scripts:
-                self._copied.add(obj)
-            return (*recipe[:5], partial(_fill_class, recipe[5], is_scripts))
+        if isinstance(obj, type) and isinstance(recipe, tuple):
+            return self._reduce_class(obj, _Reduction(*recipe))
         return recipe
+
+    def _reduce_class(self, cls: type, reduction: _Reduction) -> tuple[Any, ...]:
+        """Wrap the steps that copy a class, so that a reader which has the class keeps its own."""
+        if reduction.set_state is None:  # A class such as `NoneType` is looked up, not filled in.
+            return tuple(reduction)
+
+        class_id = _register_class(cls, os.urandom(16))
+        arguments = (class_id, reduction.create, reduction.arguments)
+        if cls in self._known:
+            return _find_or_create_class, arguments
+
+        if cls not in _classes_received:
+            _classes_defined_here.add(cls)
+        is_scripts = getattr(sys.modules["__main__"], cls.__name__, None) is cls
+        if is_scripts:
+            self._copied.add(cls)
+        fill = partial(_fill_class, reduction.set_state, is_scripts)
+        return tuple(
+            reduction._replace(create=_find_or_create_class, arguments=arguments, set_state=fill)
+        )
 
 
 class _DillPickler(dill.Pickler):  # type: ignore[misc]
-    # dill's own `save` imports NumPy, which takes as long as starting a worker.
-    save = dill.Pickler.__base__.save
-
     def __init__(self, file: io.BytesIO, known: Container[type], copied: set[type]) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self._recipes = _FastPickler(io.BytesIO(), known, copied)
@@ -157,11 +180,32 @@ class _DillPickler(dill.Pickler):  # type: ignore[misc]
         recipe = self._recipes.reducer_override(obj)
         if recipe is NotImplemented and type(obj) in self._recipes.dispatch_table:
             return self._recipes.dispatch_table[type(obj)](obj)
+        array_class = getattr(sys.modules.get("numpy"), "ndarray", ())
+        if issubclass(type(obj), array_class):
+            # dill would make a read-only array writable, and fail on a memory-mapped one.
+            return obj.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
         return recipe
 
 
 def _global_generator(module_name: str) -> object:
     return import_module(module_name).random.__self__
+
+
+def _register_class(cls: type, class_id: bytes) -> bytes:
+    """Return the id by which processes know the class: `class_id`, unless it already has one."""
+    class_id = _ids_by_class.setdefault(cls, class_id)
+    _classes_by_id[class_id] = cls
+    return class_id
+
+
+def _find_or_create_class(
+    class_id: bytes, create: Callable[..., type], arguments: tuple[Any, ...]
+) -> type:
+    cls = _classes_by_id.get(class_id)
+    if cls is None:
+        cls = create(*arguments)
+        _register_class(cls, class_id)
+    return cls
 
 
 def _fill_class(

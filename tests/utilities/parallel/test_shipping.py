@@ -6,6 +6,7 @@ import random
 import sqlite3
 import sys
 import threading
+import types
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -120,6 +121,46 @@ def test_a_class_known_only_from_the_items_comes_back_as_itself(pickling_map):
         pass
 
     assert {type(each) for each in pickling_map(lambda x: x, [Local()] * 20)} == {Local}
+
+
+def test_classes_that_are_looked_up_come_back_as_themselves(pickling_map):
+    classes = [type(None), type(...), types.FunctionType, int]
+    assert list(pickling_map(lambda cls: cls, classes)) == classes
+
+
+def test_local_classes_of_one_name_stay_apart(pickling_map):
+    def make_class(number):
+        class Local:
+            value = number
+
+        return Local
+
+    classes = [make_class(1), make_class(2)] * 3
+    results = pickling_map(lambda cls: (cls, cls.value), classes, chunk_size=1)
+    assert list(results) == [(cls, cls.value) for cls in classes]
+
+
+def test_a_function_may_hold_read_only_and_memory_mapped_arrays(pickling_map):
+    import numpy as np
+
+    np.save("weights.npy", np.arange(3))
+    mapped = np.load("weights.npy", mmap_mode="r")
+    frozen = np.arange(3)
+    frozen.flags.writeable = False
+    results = pickling_map(lambda index: (mapped[index], frozen.flags.writeable), [2])
+    assert list(results) == [(2, False)]
+
+
+def test_a_map_does_not_import_numpy_in_the_caller():
+    output = run_script("""
+        import sys, threading
+        from great_ai.utilities import parallel_map
+        class Model:
+            lock = threading.Lock()
+        model = Model()
+        print(*parallel_map(lambda _: model.lock.locked(), [0]), "numpy" in sys.modules)
+    """)
+    assert output == "False False\n"
 
 
 @pytest.mark.parametrize("weight", [0, 200_000])
