@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin
 
 from pydantic import (
+    BaseModel,
     BeforeValidator,
     ConfigDict,
     EncodedBytes,
@@ -102,18 +103,29 @@ def _aliased(annotation: Any) -> Any:
 def fields_of_class(cls: Any) -> dict[str, Any]:
     """A model's or dataclass's annotations by name in JSON, less those that it reads itself."""
     if kind_of(cls) is Kind.MODEL:
-        validators = cls.__pydantic_decorators__.field_validators.values()
-        own = {name for v in validators if v.info.mode != "after" for name in v.info.fields}
+        read_by_validators = _fields_read_by_validators(cls)
         return {
             field.alias or name: field.annotation
             for name, field in cls.model_fields.items()
-            if name not in own and not _reads_itself(field.metadata)
+            if name not in read_by_validators and not _reads_itself(field.metadata)
         }
     try:
         hints = typing.get_type_hints(cls)
     except NameError:
         return {}
     return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
+
+
+def _fields_read_by_validators(model: type[BaseModel]) -> set[str]:
+    """The fields that have a `field_validator` which expects the input as it was sent."""
+    # Pydantic documents this attribute, but not the records in it. No other source will do:
+    # in the core schema, a field's validator looks like one that belongs to the field's type.
+    validators = model.__pydantic_decorators__.field_validators.values()
+    names: set[str] = set()
+    for validator in validators:
+        if validator.info.mode != "after":
+            names.update(validator.info.fields)
+    return names
 
 
 def record_adapter(name: str, fields: Mapping[str, Any]) -> TypeAdapter[Any]:

@@ -60,6 +60,8 @@ class ExecutorTasks(Workers):
     ) -> None:
         if isinstance(executor, Executor):
             self._executor = executor
+            # The standard pools have no public way to tell their size, and a wrong guess would
+            # leave threads idle. Without this attribute, the number of cores stands in.
             size = getattr(executor, "_max_workers", None)
         else:
             self._executor = executor.get_executor(pure=False)

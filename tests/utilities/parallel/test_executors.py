@@ -9,6 +9,9 @@ from multiprocessing import get_context
 import pytest
 
 from great_ai.utilities import WorkerException, parallel_map
+from great_ai.utilities.parallel.cpus import available_cpus
+
+from .helpers import wait_until
 
 
 @pytest.fixture
@@ -60,6 +63,19 @@ def test_dask_finishes_when_a_worker_is_killed_mid_job(client, tmp_path):
 
     assert list(parallel_map(work, range(150), executor=client)) == list(range(150))
     assert (tmp_path / "killed").exists()
+
+
+def test_every_thread_of_a_pool_larger_than_the_machine_gets_work(tmp_path):
+    size = 2 * available_cpus() + 1
+
+    def wait_for_the_others(item):
+        (tmp_path / str(item)).touch()
+        wait_until(lambda: len(list(tmp_path.iterdir())) == size)
+        return item
+
+    with ThreadPoolExecutor(size) as pool:
+        results = parallel_map(wait_for_the_others, range(size), executor=pool)
+        assert list(results) == list(range(size))
 
 
 def test_a_broken_executor_is_an_error():
