@@ -1,4 +1,8 @@
-"""How many cores this process may really use."""
+"""How many cores this process may really use.
+
+`joblib.cpu_count` gives a similar answer, but importing joblib loads NumPy, which delays every
+map. It also reads only the top control group, so it misses a quota on a nested one.
+"""
 
 import os
 from collections.abc import Iterator
