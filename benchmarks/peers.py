@@ -16,11 +16,16 @@ from benchmarks import WORK
 
 OLD_GREAT_AI = "great-ai-0.1.11"
 
+
+def _as_here(*names: str) -> list[str]:
+    return [f"{name}=={version(name)}" for name in names]
+
+
 # The servers load a model that is trained here, and get the HTTP parser and event loop that we use.
-_SAME_AS_OURS = [f"{name}=={version(name)}" for name in ("scikit-learn", "httptools")] + ["uvloop"]
+_SAME_AS_OURS = [*_as_here("scikit-learn", "httptools"), "uvloop"]
 
 REQUIREMENTS = {
-    "fastapi": ["fastapi", f"uvicorn=={version('uvicorn')}", *_SAME_AS_OURS],
+    "fastapi": ["fastapi", *_as_here("uvicorn", "pandas"), *_SAME_AS_OURS],
     "bentoml": ["bentoml==1.4.40", *_SAME_AS_OURS],
     "litserve": ["litserve==0.2.19", *_SAME_AS_OURS],
     "mlserver": ["mlserver==1.7.1", *_SAME_AS_OURS],

@@ -33,12 +33,12 @@ def parse_arguments() -> argparse.Namespace:
         help=f"any of {', '.join(ROWS)} (the default), and {FLATNESS} (a million requests)",
     )
     parser.add_argument("--contestants", nargs="+", choices=CONTESTANTS, default=list(CONTESTANTS))
-    parser.add_argument("--rounds", type=positive, default=3, help="default: %(default)s")
+    parser.add_argument("--rounds", type=positive, default=7, help="default: %(default)s")
     parser.add_argument(
         "--seconds",
         type=positive,
-        default=4,
-        help="of each turn, halved at one connection; default: %(default)s",
+        default=2,
+        help="of each turn; default: %(default)s",
     )
     parser.add_argument(
         "--titles", type=Path, help="paper_field's training file; default: invented titles"

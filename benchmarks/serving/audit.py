@@ -11,6 +11,7 @@ from benchmarks.serving.servers import Server
 from benchmarks.serving.wrk import Load
 
 CATCH_UP_SECONDS = 60
+_COMPARED = ("trace_id", "request_id", "logged_values", "output")
 
 
 class AuditError(Exception):
@@ -63,10 +64,8 @@ def audit_traces(url: str, loads: Sequence[Load], other_requests: int = 0) -> st
 
         for answer in samples:
             trace = client.get(f"/traces/{answer['trace_id']}").json()
-            if any(
-                trace.get(key) != answer[key] for key in ("trace_id", "logged_values", "output")
-            ):
-                raise AuditError(f"The answer {answer} is stored as {trace}.")
+            if any(trace.get(key) != answer[key] for key in _COMPARED):
+                raise AuditError(f"The answer {answer!s:.500} is stored as {trace!s:.500}.")
 
         if hits := client.get("/health").json()["cache_statistics"]["hits"]:
             raise AuditError(f"{hits:,} answers came from the cache.")

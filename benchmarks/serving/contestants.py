@@ -30,13 +30,15 @@ class Contestant:
 
     label: str
     path = "/predict"
+    peer: str | None = None
+    """The environment that it runs in, if that is not named after it."""
 
     def __init__(self, name: str, workload: Workload) -> None:
         self.name = name
         self.workload = workload
 
     def body(self, text: str) -> object:
-        return {self.workload.parameter: text}
+        return {self.workload.parameter: self.workload.argument(text)}
 
     def output(self, answer: Any) -> object:
         return answer
@@ -50,12 +52,13 @@ class Contestant:
         port = free_port()
         environment = {
             "BENCHMARK_WORKLOAD": self.workload.name,
+            "BENCHMARK_CONTESTANT": self.name,
             "BENCHMARK_MODEL": str(self.workload.model_file or ""),
             "BENTOML_HOME": str(folder),
             "BENTOML_DO_NOT_TRACK": "True",
             "DO_NOT_TRACK": "1",
         }
-        command = [str(peer_python(self.name)), "-m", *self.arguments(port)]
+        command = [str(peer_python(self.peer or self.name)), "-m", *self.arguments(port)]
         return launch(command, port, folder, environment)
 
 
@@ -97,11 +100,31 @@ class FastAPI(Contestant):
         fastest = ["--loop=uvloop", "--http=httptools", "--no-access-log", "--no-proxy-headers"]
         return [
             "uvicorn",
-            f"{APPS}.with_fastapi:app",
+            f"{APPS}.with_{self.name}:app",
             "--host=127.0.0.1",
             f"--port={port}",
             *fastest,
         ]
+
+
+class BareAsgi(FastAPI):
+    label = "Bare ASGI"
+    peer = "fastapi"
+
+
+class Mosec(Contestant):
+    label = "mosec"
+    path = "/inference"
+    peer = "mosec"
+
+    def arguments(self, port: int) -> list[str]:
+        # Without `--path` it takes a fresh temporary one, which each start needs.
+        flags = ["--address=127.0.0.1", f"--port={port}", "--log-level=warning", "--timeout=10000"]
+        return [f"{APPS}.with_mosec", *flags]
+
+
+class BatchedMosec(Mosec):
+    label = "mosec, batching"
 
 
 class BentoML(Contestant):
@@ -136,8 +159,11 @@ class MLServer(Contestant):
 
 CONTESTANTS: dict[str, type[Contestant]] = {
     OURS: GreatAI,
+    "mosec": Mosec,
+    "mosec-batched": BatchedMosec,
     "fastapi": FastAPI,
     "bentoml": BentoML,
     "litserve": LitServe,
     "mlserver": MLServer,
+    "asgi": BareAsgi,
 }

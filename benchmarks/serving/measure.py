@@ -51,7 +51,7 @@ class _Entry:
 
     def take_turn(self, connections: int, seconds: int) -> Run:
         contestant, server = self.contestant, self.server
-        bodies = map(contestant.body, contestant.workload.texts)
+        bodies = list(map(contestant.body, contestant.workload.texts))
         if self.is_paused_when_idle:
             server.resume()
         cpu_before = server.cpu_seconds()
@@ -60,7 +60,7 @@ class _Entry:
         )
         cpu_seconds = server.cpu_seconds() - cpu_before
         self.loads.append(load)
-        time.sleep(0.1)  # It finishes the requests that wrk abandoned before the next one starts.
+        time.sleep(0.2)  # It finishes the requests that wrk abandoned before the next one starts.
         if self.is_paused_when_idle:
             server.pause()
         return Run(
@@ -98,14 +98,12 @@ def measure_workload(
         entries = _start(names, workload, folder, running)
         results.notes += _pause_restless(entries)
         for connections in dict.fromkeys(row.connections for row in rows):
-            # One connection's median settles sooner than a throughput does.
-            duration = seconds if connections > 1 else max(seconds // 2, 1)
             for entry in entries:
                 entry.take_turn(connections, WARM_UP_SECONDS)
             for round_number in range(rounds):
                 first = round_number % len(entries)
                 for entry in entries[first:] + entries[:first]:
-                    results.runs.append(_shown(entry.take_turn(connections, duration)))
+                    results.runs.append(_shown(entry.take_turn(connections, seconds)))
         if OURS in names:
             results.notes.append(f"{workload.name}: {entries[names.index(OURS)].audit()}.")
 
@@ -150,7 +148,7 @@ def _pause_restless(entries: list[_Entry]) -> list[str]:
 
 def _shown(run: Run) -> Run:
     print(
-        f"{run.workload} c={run.connections:<3} {run.contestant:<9}{run.per_second:8,.0f}/s"
+        f"{run.workload} c={run.connections:<3} {run.contestant:<14}{run.per_second:8,.0f}/s"
         f"  median {run.median_ms:6.2f} ms  p99 {run.p99_ms:6.1f} ms"
         f"  CPU {run.cpu_us_per_request:5.0f} us  {run.memory_mb:4.0f} MB  {run.failed} failed",
         file=sys.stderr,

@@ -62,7 +62,9 @@ def _verdict(row: Row, target: Target, runs: dict[str, list[Run]]) -> str | None
     if not baseline or any(run.failed for name in compared for run in runs[name]):
         return f"**void** against {target.baseline_name}, because requests failed"
     ratio = figure(row, runs[OURS]) / baseline
-    bound = f"{'at least' if row.more_is_better else 'under'} {target.ratio:g}"
+    if target.ratio is None:
+        return f"{ratio:.2f} times {target.baseline_name}"
+    bound = f"{'at least' if row.more_is_better else 'at most'} {target.ratio:g}"
     outcome = _outcome(row.meets(ratio, target.ratio))
     return f"{ratio:.2f} times {target.baseline_name} ({bound}: {outcome})"
 

@@ -1,5 +1,6 @@
 -- Arguments: a file of request bodies, one a line, and a token that no other run uses.
 -- Each body's SERIAL becomes the token and a counter, so that no two requests are alike.
+-- Each request also has ids of its own, as it would behind a proxy or in a traced system.
 local SAMPLE_EVERY = 97
 local SAMPLES = 100
 local bodies, token, sent = {}, nil, 0
@@ -22,6 +23,8 @@ end
 function request()
   sent = sent + 1
   local body = bodies[sent % #bodies + 1]
+  headers["X-Request-ID"] = string.format("%s-%027x", token, sent)
+  headers["traceparent"] = string.format("00-%s%024x-%016x-01", token, sent, sent)
   return wrk.format("POST", nil, headers, body[1] .. token .. sent .. body[2])
 end
 

@@ -7,22 +7,29 @@ from typing import Literal
 
 from benchmarks.serving.apps.work import SLEEP_SECONDS
 from benchmarks.serving.contestants import CONTESTANTS, OURS
+from benchmarks.serving.workloads import FRAME_ROWS
 
-MODEL_SERVERS = ("bentoml", "litserve", "mlserver")
+SERVERS = tuple(name for name in CONTESTANTS if name != "asgi")
 SLEEPER_CONNECTIONS = 256
 FLATNESS = "flatness"
 FLATNESS_REQUESTS = (100_000, 1_000_000)
 FLATNESS_TOLERANCE = 0.1
 
-Metric = Literal["per_second", "median_ms", "memory_mb"]
-UNITS: dict[Metric, str] = {"per_second": "requests/s", "median_ms": "median ms", "memory_mb": "MB"}
+Metric = Literal["per_second", "median_ms", "memory_mb", "cpu_us_per_request"]
+UNITS: dict[Metric, str] = {
+    "per_second": "requests/s",
+    "median_ms": "median ms",
+    "memory_mb": "MB",
+    "cpu_us_per_request": "CPU µs",
+}
 
 
 @dataclass(frozen=True)
 class Target:
     """A bound on our figure divided by a baseline: the best of some peers, or a constant."""
 
-    ratio: float
+    ratio: float | None
+    """`None` where the ratio is only reported."""
     baseline_name: str
     peers: tuple[str, ...] = ()
     constant: float | None = None
@@ -45,15 +52,11 @@ class Row:
 
     @property
     def meets(self) -> Callable[[float, float], bool]:
-        return operator.ge if self.more_is_better else operator.lt
+        return operator.ge if self.more_is_better else operator.le
 
 
-def _against_model_servers(ratio: float) -> Target:
-    return Target(ratio, "the best model server", MODEL_SERVERS)
-
-
-def _latency(title: str, workload: str) -> Row:
-    return Row(f"{title}, 1 connection", workload, 1, "median_ms", (_against_model_servers(1),))
+def _against(peer: str, ratio: float | None = None) -> Target:
+    return Target(ratio, CONTESTANTS[peer].label, (peer,))
 
 
 ROWS = {
@@ -62,18 +65,43 @@ ROWS = {
         "greeter",
         32,
         "per_second",
-        (Target(1, "FastAPI", ("fastapi",)), _against_model_servers(3)),
+        (_against("mosec", 1), _against("fastapi", 1.6), _against("mosec-batched")),
     ),
     "classifier": Row(
         "Classifier, batched, 32 connections",
         "classifier",
         32,
         "per_second",
-        (_against_model_servers(2.5),),
+        (_against("mlserver", 2.5), _against("mosec-batched")),
+        SERVERS,
     ),
-    "greeter-latency": _latency("Greeter", "greeter"),
-    "classifier-latency": _latency("Classifier, batched", "classifier"),
-    "unbatched-latency": _latency("Classifier, peers' batching off", "classifier-unbatched"),
+    "greeter-latency": Row(
+        "Greeter, 1 connection", "greeter", 1, "median_ms", (_against("fastapi", 1.3),)
+    ),
+    "classifier-latency": Row(
+        "Classifier, batched, 1 connection",
+        "classifier",
+        1,
+        "median_ms",
+        (_against("fastapi", 1.3),),
+        SERVERS,
+    ),
+    "unbatched-latency": Row(
+        "Classifier, peers' batching off, 1 connection",
+        "classifier-unbatched",
+        1,
+        "median_ms",
+        (_against("fastapi", 1.3),),
+        tuple(name for name in SERVERS if name != "mosec-batched"),
+    ),
+    "frame": Row(
+        f"A frame of {FRAME_ROWS:,} rows",
+        "frame",
+        1,
+        "cpu_us_per_request",
+        (_against("fastapi", 1.3),),
+        (OURS, "fastapi"),
+    ),
     "async": Row(
         f"Awaiting {SLEEP_SECONDS * 1000:.0f} ms, {SLEEPER_CONNECTIONS} connections",
         "sleeper",
@@ -87,7 +115,7 @@ ROWS = {
         "mongodb",
         32,
         "per_second",
-        (Target(2, "MLServer", ("mlserver",)),),
+        (_against("mlserver", 2),),
         (OURS, "mlserver"),
     ),
     "memory": Row(

@@ -7,18 +7,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.serving.apps.work import greeting
+import pandas as pd
+
+from benchmarks.serving.apps.work import greeting, scores
 from benchmarks.serving.wrk import SERIAL
 from examples.paper_field.data import Paper, read_papers
 from examples.paper_field.model import FieldModel, make_pipeline
 
 APPS = Path(__file__).with_name("apps")
+FRAME_ROWS = 10_000
 PAPER_FIELD_APP = APPS.parents[2] / "examples" / "paper_field" / "app.py"
 
 
 @dataclass(frozen=True)
 class Workload:
-    """One function of one string."""
+    """One function of one argument, which is made from a string."""
 
     name: str
     our_app: Path
@@ -27,10 +30,20 @@ class Workload:
     """Each holds `SERIAL`."""
     expected: Callable[[str], object]
     model_file: Path | None = None
+    argument: Callable[[str], object] = str
 
 
 def make_workload(name: str, folder: Path, titles: Path | None) -> Workload:
     """Prepare a workload. The classifier's model is trained once for each `folder`."""
+    if name == "frame":
+        return Workload(
+            name,
+            APPS / "frame.py",
+            "orders",
+            [SERIAL],
+            lambda text: scores(pd.DataFrame(_orders(text))),
+            argument=_orders,
+        )
     if not name.startswith("classifier"):
         app = APPS / ("sleeper.py" if name == "sleeper" else "greeter.py")
         return Workload(name, app, "name", [f"Ada {SERIAL}"], greeting)
@@ -46,6 +59,22 @@ def make_workload(name: str, folder: Path, titles: Path | None) -> Workload:
     return Workload(
         name, PAPER_FIELD_APP, "title", requests, lambda text: model.predict([text])[0], model_file
     )
+
+
+def _orders(first_id: str) -> list[dict[str, object]]:
+    """Records with two columns of text, two of floats, one of integers and one of booleans."""
+    generator = random.Random(0)
+    return [
+        {
+            "id": f"order-{number}" if number else first_id,
+            "region": generator.choice(["north", "south", "east", "west"]),
+            "price": round(generator.uniform(1, 500), 2),
+            "discount": generator.random() / 4,
+            "quantity": generator.randint(1, 20),
+            "is_gift": generator.random() < 0.1,
+        }
+        for number in range(FRAME_ROWS)
+    ]
 
 
 def _invented_papers() -> list[Paper]:

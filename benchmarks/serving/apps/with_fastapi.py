@@ -20,12 +20,23 @@ class Paper(BaseModel):
     title: str
 
 
+class Orders(BaseModel):
+    orders: list[dict[str, Any]]
+
+
 if work.IS_CLASSIFIER:
     model = work.load_model()
 
     @app.post("/predict")
     async def classify(paper: Paper) -> dict[str, Any]:
         return dict(model.predict([paper.title])[0])
+
+elif work.WORKLOAD == "frame":
+    import pandas as pd
+
+    @app.post("/predict")
+    async def score(body: Orders) -> list[float]:
+        return work.scores(pd.DataFrame(body.orders))
 
 elif work.WORKLOAD == "sleeper":
 
