@@ -1,7 +1,6 @@
 """Which calls the cache answers, which wait for an identical call, and which must run."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from great_ai.prediction.cache import Flight, PredictionCache
 from great_ai.prediction.call import CacheKey, Call, Outcome
@@ -9,11 +8,8 @@ from great_ai.prediction.function import Function
 from great_ai.runtime.context import Context
 from great_ai.values.fingerprint import fingerprint
 
-
-class Plan(NamedTuple):
-    known: list[tuple[Call, Outcome]]
-    to_run: list[Call]
-    waiting: list[tuple[Call, Flight]]
+Plan = tuple[list[tuple[Call, Outcome]], list[Call], list[tuple[Call, Flight]]]
+"""The calls whose outcome is known, those that must run, and those that wait for another."""
 
 
 def cache_size(function: Function, context: Context) -> int:
@@ -44,27 +40,27 @@ def key_of(function: Function, call: Call) -> CacheKey | None:
 
 def plan(function: Function, calls: Sequence[Call], *, is_awaited: bool) -> Plan:
     """Each call in `to_run` must be passed to `settle` in the end."""
-    result = Plan([], [], [])
+    known, to_run, waiting = [], [], []
     for call in calls:
         if call.known_outcome is not None:
-            result.known.append((call, call.known_outcome))
+            known.append((call, call.known_outcome))
             continue
         if call.key is None:
-            result.to_run.append(call)
+            to_run.append(call)
             continue
         cache = cache_of(function, call.context)
         found = cache.claim(call.key, is_awaited=is_awaited)
         if found is None:
             call.claim = cache, is_awaited
-            result.to_run.append(call)
+            to_run.append(call)
         elif isinstance(found, Outcome):
-            result.known.append((call, found))
+            known.append((call, found))
         elif is_awaited and function.max_batch_size and call.caller is not None:
             # The identical call may be queued behind the very batch that is making this one.
-            result.to_run.append(call)
+            to_run.append(call)
         else:
-            result.waiting.append((call, found))
-    return result
+            waiting.append((call, found))
+    return known, to_run, waiting
 
 
 def share(function: Function, call: Call, outcome: Outcome | None) -> None:

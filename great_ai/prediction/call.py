@@ -68,47 +68,50 @@ class Outcome:
 
 
 class Call:
-    """Each group of attributes is filled by one step. Most calls leave many at their defaults."""
+    """Each group of attributes is filled by one step."""
 
-    # Who is calling.
-    parent_id: str | None = None
-    request_id: str | None = None
-    is_served = False
-    is_traced = True
-    is_large = False
-    variables: contextvars.Context | None = None
-    """The caller's context variables, where the function runs on another thread or task."""
-
-    # The cache.
-    key: CacheKey | None = None
-    known_outcome: Outcome | None = None
-    """A refusal, or the result of an identical call, which spares the call its run."""
-    claim: "tuple[PredictionCache, bool] | None" = None
-    """The cache in which others may wait for this call, and whether they await it."""
-
-    # The queue.
-    queued_at: float | None = None
-    started_at: float | None = None
-
-    # The end.
-    outcome: Outcome | None = None
     document: Document
     """The whole trace, also where `record` has a summary in place of a large value."""
     record: Record
-    receipt: "Receipt | None" = None
 
     def __init__(self, context: Context, caller: "Scope | None" = None) -> None:
         self.context = context
         self.trace_id, self.created = new_identity()
         self.began = perf_counter()
-        self.arguments: dict[str, Any] = {}
-        self.logged: dict[str, Any] = {}
+
+        # Who is calling.
         self.caller = caller
+        self.parent_id: str | None = None
+        self.request_id: str | None = None
+        self.is_served = False
+        self.is_traced = True
         if caller is not None:
             self.is_served = caller.is_served
             if caller.call is not None:
                 self.parent_id = caller.call.trace_id
                 self.request_id = caller.call.request_id
+
+        # The arguments.
+        self.arguments: dict[str, Any] = {}
+        self.logged: dict[str, Any] = {}
+        self.is_large = False
+
+        # The cache.
+        self.key: CacheKey | None = None
+        self.known_outcome: Outcome | None = None
+        """A refusal, or the result of an identical call, which spares the call its run."""
+        self.claim: tuple[PredictionCache, bool] | None = None
+        """The cache in which others may wait for this call, and whether they await it."""
+
+        # The queue.
+        self.queued_at: float | None = None
+        self.started_at: float | None = None
+        self.variables: contextvars.Context | None = None
+        """The caller's context variables, where the function runs on another thread or task."""
+
+        # The end.
+        self.outcome: Outcome | None = None
+        self.receipt: Receipt | None = None
 
     def end(self, outcome: Outcome) -> bool:
         """A result may race with a time limit or a cancellation, and only the first one counts."""

@@ -4,15 +4,15 @@ import asyncio
 import inspect
 from collections.abc import Sequence
 from time import perf_counter
+from types import CoroutineType
 from typing import Any
-
-from pydantic_core import to_json
 
 from great_ai.errors import GreatAIError
 from great_ai.prediction.call import Call, Outcome
 from great_ai.prediction.function import Function
 from great_ai.prediction.scope import Scope, active_scope
-from great_ai.values.encoding import TAG_BYTES, encode, is_whole
+from great_ai.values.encoding import Json, encode, is_whole
+from great_ai.values.json_bytes import dump, may_have_tag
 from great_ai.values.kinds import Kind, kind_of, rows_of
 from great_ai.values.snapshot import snapshot
 
@@ -40,10 +40,7 @@ class Run:
         except BaseException as error:
             self._error = error
         active_scope.reset(token)
-
-    @property
-    def gave_coroutine(self) -> bool:
-        return inspect.iscoroutine(self._result)
+        self.gave_coroutine = type(self._result) is CoroutineType
 
     async def wait(self) -> None:
         """Await what the function returned, if it can be awaited."""
@@ -69,8 +66,9 @@ class Run:
         error = self._error
         if error is None:
             try:
-                outputs = [self._result] if self._function.max_batch_size is None else self._items()
-                pairs = zip(calls, outputs, strict=True)
+                if self._function.max_batch_size is None:
+                    return [self._success(calls[0], self._result, milliseconds)]
+                pairs = zip(calls, self._items(), strict=True)
                 return [self._success(call, output, milliseconds) for call, output in pairs]
             except Exception as bad_result:
                 error = bad_result
@@ -99,15 +97,21 @@ class Run:
     def _success(self, call: Call, output: Any, milliseconds: float) -> Outcome:
         logged, models = self._scope.logged, tuple(self._scope.models)
         encoded = encode(output)
-        json = to_json(encoded)
-        size = len(json)
+        size, is_data = _measure(encoded)
         outcome = Outcome(output, encoded, None, logged, models, milliseconds, size)
-        is_data = TAG_BYTES not in json or is_whole(encoded)
         if call.key is not None and is_data and size <= _LARGEST_CACHED_BYTES:
             copy = snapshot(output)
             outcome.reusable = Outcome(copy, encoded, None, logged, models, None, size)
             outcome.reusable.is_cached = True
         return outcome
+
+
+def _measure(encoded: Json) -> tuple[int, bool]:
+    """About how many bytes an encoded output takes, and whether all of it is data."""
+    if type(encoded) is str:
+        return len(encoded), True
+    json = dump(encoded)
+    return len(json), not may_have_tag(json) or is_whole(encoded)
 
 
 def _as_lists(calls: Sequence[Call]) -> dict[str, list[Any]]:

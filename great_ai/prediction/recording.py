@@ -27,7 +27,7 @@ def document_of(function: Function, call: Call, outcome: Outcome) -> Document:
     document: Document = {
         "trace_id": call.trace_id,
         "created": call.created,
-        "original_execution_time_ms": round(execution_ms, 4),
+        "original_execution_time_ms": _rounded(execution_ms),
         "logged_values": encode_logged(_logged(call, outcome)),
         "models": [{"key": key, "version": version} for key, version in outcome.models],
         "exception": None,
@@ -39,7 +39,7 @@ def document_of(function: Function, call: Call, outcome: Outcome) -> Document:
         "status": outcome.status,
         "origin": "online",
         "is_cached": outcome.is_cached,
-        "queue_time_ms": round(queue_ms, 4),
+        "queue_time_ms": _rounded(queue_ms),
         "format": FORMAT,
     }
     if call.request_id is not None:
@@ -81,6 +81,10 @@ def result_of(call: Call) -> Trace[Any]:
     if call.outcome.error is not None:
         raise call.outcome.error
     return Trace.model_validate({**call.document, **own_values(call)})
+
+
+def _rounded(milliseconds: float) -> float:
+    return round(milliseconds * 10_000) / 10_000  # `round(x, 4)` goes through text, and is slow
 
 
 def _logged(call: Call, outcome: Outcome) -> dict[str, Any]:

@@ -10,13 +10,13 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metr
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from great_ai.models.requests import ModelRequest
+from great_ai.runtime.latency import Latencies, with_histogram
 from great_ai.tracing.recorder import StorageStatus
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 _NAMESPACE = "great_ai"
 _FUNCTION = "function"
-_DURATIONS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 _BATCH_SIZES = [2**power for power in range(11)]
 _MOST_SERIES = 200
 
@@ -30,15 +30,14 @@ class Metrics:
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(name, meaning, labels, **shared)
 
-        def histogram(name: str, meaning: str, buckets: Any) -> Histogram:
-            return Histogram(name, meaning, [_FUNCTION], buckets=buckets, **shared)
-
         def gauge(name: str, meaning: str, mode: Any, *labels: str) -> Gauge:
             return Gauge(name, meaning, labels, multiprocess_mode=mode, **shared)
 
         self.requests = counter("requests", "Served predictions.", _FUNCTION, "status")
-        self.duration = histogram("request_duration_seconds", "Time to answer.", _DURATIONS)
-        self.batch_size = histogram("batch_size", "Items in a batch.", _BATCH_SIZES)
+        self.latencies = Latencies(self._registry)
+        self.batch_size = Histogram(
+            "batch_size", "Items in a batch.", [_FUNCTION], buckets=_BATCH_SIZES, **shared
+        )
         self.lookups = counter("cache_lookups", "Looks into the cache.", _FUNCTION, "result")
         self.queue_depth = gauge("queue_depth", "Predictions that wait.", "livesum", _FUNCTION)
         self.quality = gauge("quality", "The last score.", "mostrecent", _FUNCTION, "metric")
@@ -96,7 +95,7 @@ class _OfFunctions:
         self._functions = functions
 
     def collect(self) -> Iterator[Metric]:
-        for family in self._registry.collect():
+        for family in with_histogram(self._registry.collect()):
             if family.name.startswith(_NAMESPACE):
                 family.samples = list(self._shown(family))
             yield family

@@ -1,10 +1,14 @@
 """One function's share of the metrics."""
 
+import asyncio
+import threading
+from collections import deque
 from time import perf_counter
 
 from prometheus_client import Counter
 
-from great_ai.prediction.call import Call, Outcome
+from great_ai.prediction.call import Outcome
+from great_ai.runtime.latency import FunctionLatencies
 from great_ai.runtime.metrics import Metrics
 
 CLIENT_LEFT = 499
@@ -19,28 +23,48 @@ def status_code(outcome: Outcome) -> int:
 
 
 class Counts:
+    """Shared metrics are slow to write, so those of one turn of the event loop go together."""
+
     def __init__(self, metrics: Metrics, function: str) -> None:
-        self._metrics = metrics
-        self._function = function
-        self._requests: dict[int, Counter] = {200: metrics.requests.labels(function, 200)}
-        self._lookups: dict[bool, Counter] = {}
-        self._duration = metrics.duration.labels(function)
         self.batch_size = metrics.batch_size.labels(function)
         self.queue_depth = metrics.queue_depth.labels(function)
+        self._latencies = FunctionLatencies(metrics.latencies, function)
+        self._requests = _Series(metrics.requests, function)
+        self._requests[200].inc(0)
+        self._lookups = _Series(metrics.lookups, function)
+        self._unwritten: deque[tuple[int, float, str | None]] = deque()
+        self._writing = threading.Lock()
 
-    def add_request(self, code: int, began: float) -> None:
-        """Count a request, also one that never became a call."""
-        if code not in self._requests:
-            self._requests[code] = self._metrics.requests.labels(self._function, code)
-        self._requests[code].inc()
-        self._duration.observe(perf_counter() - began)
+    def add(self, code: int, began: float, lookup: str | None = None) -> None:
+        """Count a request, also one that never became a call.
 
-    def add_call(self, call: Call, began: float) -> None:
-        assert call.outcome is not None
-        self.add_request(status_code(call.outcome), began)
-        if call.key is not None:
-            is_hit = call.outcome.is_cached
-            if is_hit not in self._lookups:
-                result = "hit" if is_hit else "miss"
-                self._lookups[is_hit] = self._metrics.lookups.labels(self._function, result)
-            self._lookups[is_hit].inc()
+        Args:
+            lookup: `hit` or `miss`, if the cache was asked.
+        """
+        if not self._unwritten:
+            asyncio.get_running_loop().call_soon(self.write)
+        self._unwritten.append((code, perf_counter() - began, lookup))
+
+    def write(self) -> None:
+        with self._writing:
+            requests = [self._unwritten.popleft() for _ in range(len(self._unwritten))]
+        if not requests:
+            return
+        codes, seconds, lookups = zip(*requests, strict=True)
+        self._latencies.observe(seconds)
+        for code in set(codes):
+            self._requests[code].inc(codes.count(code))
+        for lookup in set(lookups) - {None}:
+            self._lookups[lookup].inc(lookups.count(lookup))
+
+
+class _Series(dict[object, Counter]):
+    """A counter's series by their last label, because `labels()` is slow to find one."""
+
+    def __init__(self, counter: Counter, function: str) -> None:
+        self._counter = counter
+        self._function = function
+
+    def __missing__(self, label: object) -> Counter:
+        self[label] = self._counter.labels(self._function, label)
+        return self[label]

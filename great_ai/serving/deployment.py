@@ -20,19 +20,19 @@ class Deployment:
         self.first = functions[0]
         """The function that is meant where none is named."""
         self.has_several = len(functions) > 1
-        self._runtime = runtime
+        self.current_runtime = runtime
 
     @property
     def runtime(self) -> Runtime:
-        return self._runtime()
+        return self.current_runtime()
 
     @property
     def settings(self) -> Settings:
-        return self._runtime().settings
+        return self.current_runtime().settings
 
     @property
     def stores(self) -> Stores:
-        return self._runtime().stores
+        return self.current_runtime().stores
 
     @property
     def version(self) -> str:
@@ -43,7 +43,7 @@ class Deployment:
         return [self.dispatcher(function) for function in self.functions.values()]
 
     def dispatcher(self, function: Function) -> Dispatcher:
-        return dispatcher_of(self._runtime(), function)
+        return dispatcher_of(self.current_runtime(), function)
 
     def model_requests(self, function: Function) -> list[ModelRequest]:
         return function.model_requests(self.runtime.context.models)
@@ -58,7 +58,7 @@ class Deployment:
 
     def start(self) -> None:
         """Have upkeep load every function's models, before anybody has called it."""
-        runtime = self._runtime()
+        runtime = self.current_runtime()
         for function in self.functions.values():
             dispatcher_of(runtime, function)
         runtime.upkeep.start()

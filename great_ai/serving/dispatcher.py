@@ -1,7 +1,8 @@
 """The way in for a served call, whichever protocol brought it: limits, deadline and metrics."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sized
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -12,7 +13,7 @@ from great_ai.prediction.function import Function
 from great_ai.prediction.recording import result_of
 from great_ai.prediction.scope import current_scope
 from great_ai.runtime import Runtime
-from great_ai.serving.counting import CLIENT_LEFT, Counts
+from great_ai.serving.counting import CLIENT_LEFT, Counts, status_code
 from great_ai.serving.runners import Runner, runner_for
 from great_ai.serving.watch import HangUp, Watch, timeout_error
 from great_ai.tracing.trace import Trace
@@ -30,19 +31,19 @@ class Dispatcher:
         self.endpoint = Endpoint(function)
         self.counts = Counts(runtime.metrics, function.name)
         self.admitted = 0
-        self._runtime = runtime
+        self.runtime = runtime
         self._has_had_models = False
         self._runners: dict[bool, Runner] = {}
+        self._busy_threads: Sized = ()
 
     async def submit(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Trace[Any]:
-        call = await self.serve(lambda call: self.endpoint.begin_python(call, args, kwargs))
-        return result_of(call)
+        begin = partial(self.endpoint.begin_python, args=args, kwargs=kwargs)
+        return result_of(await self.serve(begin, perf_counter()))
 
     async def serve(
         self,
         begin: Callable[[Call], object],
-        *,
-        began: float | None = None,
+        began: float,
         is_large: bool = False,
         hang_up: HangUp | None = None,
     ) -> Call:
@@ -59,34 +60,44 @@ class Dispatcher:
             TimeoutError: The time was up before the call could begin.
             Exception: Whatever `begin` raises.
         """
-        began = began or perf_counter()
         self.check_capacity(began)
-        self._runtime.upkeep.start()
+        self.runtime.upkeep.start()
         self.admitted += 1
         try:
             if is_large or not self._has_had_models:
                 call = await self._begin_slowly(begin, began, is_large)
             else:
                 call = self._begin(begin)
-            await self._answer(call, began, hang_up)
+            runner = self._runners.get(self.function.is_async) or self._start_runner()
+            watch = Watch(runner, call, began, hang_up)
+            try:
+                await self.endpoint.answer_async([call], runner.run)
+            except asyncio.CancelledError:
+                if not watch.is_only_cause_of_cancellation or call.receipt is None:
+                    raise
+                await call.receipt
+            finally:
+                watch.stop()
+                if call.started_at is None:
+                    runner.discard(call)
         except BaseException as error:
-            self.counts.add_request(_code_of(error), began)
+            self.counts.add(_code_of(error), began)
             raise
         finally:
             self.admitted -= 1
-        self.counts.add_call(call, began)
+        self._count(call, began)
         return call
 
     def check_capacity(self, began: float) -> None:
         """Refuse, and count, a request for which there is no room. Ask before reading a body."""
-        max_queued = self._runtime.settings.limits.max_queued
+        max_queued = self.runtime.settings.limits.max_queued
         if self.admitted >= max_queued and self.queued >= max_queued:
             reason = "Too many predictions are waiting. Try again."
-        elif self.is_stuck:
+        elif self._busy_threads and self.is_stuck:
             reason = "The function is not returning. Try again."
         else:
             return
-        self.counts.add_request(503, began)
+        self.counts.add(503, began)
         raise UnavailableError(reason)
 
     @property
@@ -98,28 +109,29 @@ class Dispatcher:
     def is_stuck(self) -> bool:
         """Whether every thread of a sync function is past the time limit."""
         runner = self._runners.get(self.function.is_async)
-        return runner is not None and runner.is_stuck(self._runtime.settings.limits.timeout_seconds)
+        return runner is not None and runner.is_stuck(self.runtime.settings.limits.timeout_seconds)
 
     @property
     def has_models_loaded(self) -> bool:
-        models = self._runtime.context.models
+        models = self.runtime.context.models
         return all(map(models.has_loaded, self.function.model_requests(models)))
 
     def load_models(self) -> None:
-        models = self._runtime.context.models
+        models = self.runtime.context.models
         for request in self.function.model_requests(models):
             models.get(request)
 
     def refresh_gauges(self) -> None:
+        self.counts.write()
         self.counts.queue_depth.set(self.queued)
 
     def close(self) -> None:
         for runner in self._runners.values():
             runner.close()
 
-    def _begin(self, begin: Callable[[Call], object], *, is_large: bool = False) -> Call:
+    def _begin(self, begin: Callable[[Call], object], is_large: bool = False) -> Call:
         caller = current_scope()
-        call = Call(self._runtime.context if caller is None else caller.context, caller)
+        call = Call(self.runtime.context if caller is None else caller.context, caller)
         call.is_served = caller is None or caller.is_served
         call.is_large = is_large
         begin(call)
@@ -128,13 +140,13 @@ class Dispatcher:
     async def _begin_slowly(
         self, begin: Callable[[Call], object], began: float, is_large: bool
     ) -> Call:
-        limit = self._runtime.settings.limits.timeout_seconds
+        limit = self.runtime.settings.limits.timeout_seconds
         try:
             async with asyncio.timeout(began + limit - perf_counter()):
                 if not self._has_had_models:
                     await self._wait_for_models()
                 if is_large:
-                    return await asyncio.to_thread(self._begin, begin, is_large=True)
+                    return await asyncio.to_thread(self._begin, begin, True)
         except TimeoutError:
             raise timeout_error(limit) from None
         return self._begin(begin)
@@ -147,27 +159,21 @@ class Dispatcher:
                 raise UnavailableError("A model cannot be loaded; see the log.") from error
         self._has_had_models = True
 
-    async def _answer(self, call: Call, began: float, hang_up: HangUp | None) -> None:
-        runner = self._runners.get(self.function.is_async) or self._start_runner()
-        watch = Watch(self.endpoint, runner, call, began, hang_up)
-        try:
-            await self.endpoint.answer_async([call], runner.run)
-        except asyncio.CancelledError:
-            if not watch.is_only_cause_of_cancellation:
-                raise
-            assert call.receipt is not None
-            await call.receipt
-        finally:
-            watch.stop()
-            if call.started_at is None:
-                runner.discard(call)
+    def _count(self, call: Call, began: float) -> None:
+        outcome = call.outcome
+        assert outcome is not None
+        lookup = None
+        if call.key is not None:
+            lookup = "hit" if outcome.is_cached else "miss"
+        self.counts.add(200 if outcome.error is None else status_code(outcome), began, lookup)
 
     def _start_runner(self) -> Runner:
         # A function that seemed sync gets a second runner once it has returned a coroutine.
-        with self._runtime.lock:
+        with self.runtime.lock:
             is_async = self.function.is_async
             if is_async not in self._runners:
                 self._runners[is_async] = runner_for(self.endpoint, self.counts.batch_size.observe)
+                self._busy_threads = self._runners[is_async].busy_threads
             return self._runners[is_async]
 
 

@@ -55,9 +55,9 @@ def shared_variables(calls: Sequence[Call]) -> contextvars.Context:
 
     One caller's value, such as its tenant, must never be used for another's item.
     """
+    if len(calls) == 1 and calls[0].variables is not None:
+        return calls[0].variables
     first, *others = (call.variables or contextvars.Context() for call in calls)
-    if not others:
-        return first
     shared = contextvars.Context()
     for variable, value in first.items():
         if all(_is_same(other.get(variable, _UNSET), value) for other in others):

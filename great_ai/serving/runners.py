@@ -17,11 +17,13 @@ class Runner:
     """Runs each call of an async function at once, in its caller's own task."""
 
     def __init__(self, endpoint: Endpoint, count_batch: Callable[[int], None]) -> None:
-        self._endpoint = endpoint
+        self.endpoint = endpoint
         self._count_batch = count_batch
+        self.busy_threads: dict[int, list[Call]] = {}
+        """What each is running, by the thread's number."""
 
     def run(self, calls: Sequence[Call]) -> Awaitable[None]:
-        return self._endpoint.run_async(calls)
+        return self.endpoint.run_async(calls)
 
     def discard(self, call: Call) -> None:
         """Let go of a call that ended before its turn."""
@@ -41,7 +43,7 @@ class Runner:
         return True
 
     def _take_batch(self, queue: CallQueue) -> list[Call]:
-        max_batch_size = self._endpoint.function.max_batch_size
+        max_batch_size = self.endpoint.function.max_batch_size
         batch = queue.take(max_batch_size or 1)
         if batch and max_batch_size:
             self._count_batch(len(batch))
@@ -55,8 +57,6 @@ class ThreadRunner(Runner):
         super().__init__(endpoint, count_batch)
         self._queue = CallQueue()
         self._wake_ups: SimpleQueue[bool] = SimpleQueue()
-        self._batches: dict[int, list[Call]] = {}
-        """What each busy thread is running, by the thread's number."""
         self._threads = endpoint.function.threads
         for number in range(self._threads):
             name = f"great-ai-{endpoint.function.name}-{number}"
@@ -78,13 +78,13 @@ class ThreadRunner(Runner):
 
     @property
     def running(self) -> int:
-        return sum(map(len, list(self._batches.values())))
+        return sum(map(len, list(self.busy_threads.values())))
 
     def is_stuck(self, timeout_seconds: float) -> bool:
-        if len(self._batches) < self._threads:
+        if len(self.busy_threads) < self._threads:
             return False
         limit = perf_counter() - timeout_seconds
-        starts = [batch[0].started_at for batch in list(self._batches.values())]
+        starts = [batch[0].started_at for batch in list(self.busy_threads.values())]
         return sum(start is not None and start < limit for start in starts) == self._threads
 
     def can_interrupt(self, call: Call) -> bool:
@@ -98,13 +98,13 @@ class ThreadRunner(Runner):
     def _run_batch(self, number: int) -> None:
         if not (batch := self._take_batch(self._queue)):
             return
-        self._batches[number] = batch
+        self.busy_threads[number] = batch
         defer = partial(_continue_on_callers_loop, batch[0])
         try:
-            shared_variables(batch).run(self._endpoint.run, batch, defer, self._queue.is_empty)
+            shared_variables(batch).run(self.endpoint.run, batch, defer, self._queue.is_empty)
         except BaseException as error:  # the thread must outlive whatever a result does to it
-            self._endpoint.finish((call, Outcome(error=error)) for call in batch)
-        del self._batches[number]
+            self.endpoint.finish((call, Outcome(error=error)) for call in batch)
+        del self.busy_threads[number]
 
 
 class AsyncBatchRunner(Runner):
@@ -122,7 +122,7 @@ class AsyncBatchRunner(Runner):
         loop = asyncio.get_running_loop()
         queue = self._queues.setdefault(loop, CallQueue())
         queue.put(call)
-        if self._workers_on(loop) < self._endpoint.function.threads:
+        if self._workers_on(loop) < self.endpoint.function.threads:
             worker = loop.create_task(self._work(queue), context=contextvars.Context())
             self._workers[worker] = 0
         assert call.receipt is not None
@@ -152,7 +152,7 @@ class AsyncBatchRunner(Runner):
                 del self._queues[worker.get_loop()]
 
     async def _run_batch(self, batch: list[Call]) -> None:
-        task = asyncio.create_task(self._endpoint.run_async(batch), context=shared_variables(batch))
+        task = asyncio.create_task(self.endpoint.run_async(batch), context=shared_variables(batch))
         awaited = {call.receipt for call in batch if call.receipt is not None}
 
         def cancel_if_nobody_waits(receipt: "asyncio.Future[None]") -> None:

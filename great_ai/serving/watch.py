@@ -5,14 +5,11 @@ from collections.abc import Awaitable, Callable
 from time import perf_counter
 
 from great_ai.prediction.call import Call, Outcome
-from great_ai.prediction.endpoint import Endpoint
+from great_ai.serving import slow
 from great_ai.serving.runners import Runner
 
 HangUp = Callable[[], Awaitable[object]]
 """Returns once the caller has gone."""
-
-# Watching takes a task, which would cost a quick call more than its function does.
-_UNWATCHED_SECONDS = 0.1
 
 
 def timeout_error(seconds: float) -> TimeoutError:
@@ -20,46 +17,40 @@ def timeout_error(seconds: float) -> TimeoutError:
 
 
 class Watch:
-    """Watches over the current task's call until `stop`.
+    """Watches over the current task's call until `stop`."""
 
-    Attributes:
-        has_cancelled: Whether it has cancelled that task, to interrupt an async function.
-    """
-
-    has_cancelled = False
-    _watcher: "asyncio.Task[None] | None" = None
-
-    def __init__(
-        self, endpoint: Endpoint, runner: Runner, call: Call, began: float, hang_up: HangUp | None
-    ) -> None:
-        self._endpoint = endpoint
+    def __init__(self, runner: Runner, call: Call, began: float, hang_up: HangUp | None) -> None:
         self._runner = runner
         self._call = call
+        self._began = began
         self._hang_up = hang_up
-        self._limit_seconds = call.context.settings.limits.timeout_seconds
-        self._deadline = began + self._limit_seconds
+        self._watcher: asyncio.Task[None] | None = None
+        self._has_cancelled = False
         loop = asyncio.get_running_loop()
-        self._callers_task = asyncio.current_task(loop)
-        self._timer = loop.call_later(min(_UNWATCHED_SECONDS, self._limit_seconds), self._start)
+        self._task = asyncio.current_task(loop)
+        self._group = slow.join(self, loop)
+        if call.context.settings.limits.timeout_seconds < slow.LATEST_SECONDS:
+            self._group.discard(self)
+            self.turned_slow()
 
     def stop(self) -> None:
-        self._timer.cancel()
+        self._group.discard(self)
         if self._watcher is not None:
             self._watcher.cancel()
-        if self.has_cancelled and self._callers_task is not None:
-            self._callers_task.uncancel()
+            if self._has_cancelled and self._task is not None:
+                self._task.uncancel()
 
     @property
     def is_only_cause_of_cancellation(self) -> bool:
-        task = self._callers_task
-        return self.has_cancelled and task is not None and task.cancelling() == 1
+        return self._has_cancelled and self._task is not None and self._task.cancelling() == 1
 
-    def _start(self) -> None:
+    def turned_slow(self) -> None:
         self._watcher = asyncio.create_task(self._watch())
 
     async def _watch(self) -> None:
+        limit = self._call.context.settings.limits.timeout_seconds
         try:
-            async with asyncio.timeout(self._deadline - perf_counter()):
+            async with asyncio.timeout(self._began + limit - perf_counter()):
                 if self._hang_up is not None:
                     await self._hang_up()
                     # A thread cannot be stopped, and its result is worth recording and caching.
@@ -68,12 +59,12 @@ class Watch:
                         return
                 await asyncio.Event().wait()
         except TimeoutError:
-            self._end(timeout_error(self._limit_seconds))
+            self._end(timeout_error(limit))
 
     def _end(self, error: BaseException) -> None:
         call, outcome = self._call, Outcome(error=error)
-        self._endpoint.finish([(call, outcome)])
+        self._runner.endpoint.finish([(call, outcome)])
         # The caller of a queued call awaits only its receipt, which comes by itself.
-        if call.outcome is outcome and call.queued_at is None and self._callers_task is not None:
-            self.has_cancelled = True
-            self._callers_task.cancel()
+        if call.outcome is outcome and call.queued_at is None and self._task is not None:
+            self._has_cancelled = True
+            self._task.cancel()

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
-from pydantic_core import to_json
-
 from great_ai.tracing.tags import CACHED, Origin, Status, origin_in
 from great_ai.tracing.trace import Trace, timestamp
 from great_ai.values.decoding import decode
 from great_ai.values.encoding import Json, clean_text, content_of, encode, is_whole, summarise
+from great_ai.values.json_bytes import dump
 
 FORMAT = 2
 _LONGEST_EXCEPTION = 10_000
@@ -54,7 +53,7 @@ class Record(NamedTuple):
 
     @classmethod
     def of(cls, document: Document) -> "Record":
-        return cls(document, to_json(document))
+        return cls(document, dump(document))
 
 
 def encode_logged(logged_values: Mapping[str, Any]) -> dict[str, Json]:
@@ -107,7 +106,7 @@ def field_of(document: Document, name: str) -> Json:
 
 def bounded_record(document: Document, max_value_bytes: int) -> Record:
     """The record of a prediction, with a summary in place of each value that is too large."""
-    json = to_json(document)
+    json = dump(document)
     if len(json) <= max_value_bytes:
         return Record(document, json)
 
@@ -126,7 +125,7 @@ def encode_whole(value: Any, max_value_bytes: int, what: str) -> Json:
     encoded = encode(value)
     if not is_whole(encoded):
         raise ValueError(f"{what} holds an object that cannot be stored. Convert it to data.")
-    if len(to_json(encoded)) > max_value_bytes < (size := len(content_of(encoded))):
+    if len(dump(encoded)) > max_value_bytes < (size := len(content_of(encoded))):
         raise ValueError(
             f"{what} takes {size:,} bytes, over the {max_value_bytes:,} of Limits.max_value_bytes."
         )

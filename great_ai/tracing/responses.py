@@ -9,7 +9,7 @@ Response = dict[str, Any]
 
 
 def to_response(
-    document: Document, *, names_function: bool = False, has_tagged_values: bool = True
+    document: Document, names_function: bool = False, has_tagged_values: bool = True
 ) -> Response:
     """A field beyond the basic ones is shown only where the feature that fills it is in use.
 

@@ -30,7 +30,8 @@ class _TooDeepError(Exception):
 
 def encode(value: Any) -> Json:
     """The stored form. It never fails: what cannot be stored is described."""
-    if value is None or (type(value) is str and value.isascii()):
+    cls = type(value)
+    if value is None or (cls is str and value.isascii()) or (cls is int and 0 <= value < 2**63):
         return value
     try:
         return _encode(value, 0)

@@ -57,8 +57,7 @@ class Access:
         raise HttpError(401, "Send a key as a bearer token or a Basic password.", _CHALLENGE)
 
     def is_from_another_site(self, headers: Mapping[bytes, bytes]) -> bool:
-        if b"origin" not in headers:
-            return False
+        """Ask only about a request that has an `Origin`."""
         # Only the browser itself sets Sec-Fetch-Site, and it holds behind any proxy.
         if (site := headers.get(b"sec-fetch-site")) is not None:
             return site != b"same-origin"

@@ -1,26 +1,27 @@
 """The ASGI entry. It applies keys and origins once, then answers or hands over to Flask."""
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
 
+from great_ai.runtime import Runtime
 from great_ai.server.http import cors
 from great_ai.server.http.access import Access
 from great_ai.server.http.access_log import log_request
 from great_ai.server.http.flask_app import create_flask_app
 from great_ai.server.http.replies import CLOSE, HttpError, Message, Receive, Reply, Send
-from great_ai.server.http.request import REQUEST_ID, Request
+from great_ai.server.http.request import Request
+from great_ai.server.http.route import Route
 from great_ai.server.http.router import Router
 from great_ai.server.http.routes import ROUTES
 from great_ai.server.http.state import ServiceState
 from great_ai.serving.deployment import Deployment
 
 _LINGER_SECONDS = 30
-
-_HeaderList = list[tuple[bytes, bytes]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,56 +50,53 @@ class Application:
         self._router = Router(ROUTES, frequent_paths=["/predict", *by_name])
         flask_app: Any = create_flask_app(ROUTES, self._state)
         self._flask: Any = WSGIMiddleware(flask_app)
+        self._started_in: Runtime | None = None
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            await self._answer(Request(scope, receive, self._options.root_path), send)
-        elif scope["type"] == "lifespan":
-            await self._live(receive, send)
-        else:
-            await send({"type": "websocket.close"})
+        if scope["type"] == "lifespan":
+            return await self._live(receive, send)
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
 
-    async def _answer(self, request: Request, send: Send) -> None:
-        self._deployment.start()  # a mounted app is told of no start-up
-        headers: _HeaderList = []
-        if request_id := request.headers.get(REQUEST_ID):
-            headers.append((REQUEST_ID, request_id))
+        options = self._options
+        request = Request(scope, receive, options.root_path)
         try:
-            reply = await self._route(request, headers, send)
+            route, variables = self._admit(request)
+            if not route.is_async:
+                return await self._hand_to_flask(request, send)
+            reply: Reply = await route.handler(self._state, request, **variables)
         except HttpError as error:
             reply = error.reply
-        if reply is None:
-            return
 
-        if self._options.logs_access:
+        if options.logs_access:
             log_request(request, reply.status, reply.trace_id)
-        if self._options.lingers and reply.status >= 400 and not request.is_read:
-            await _send_then_linger(request, reply, headers, send)
-        else:
-            await send(reply.start_message(headers))
-            await send({"type": "http.response.body", "body": reply.body})
+        if reply.status >= 400 and options.lingers and not request.is_read:
+            return await _send_then_linger(request, reply, send)
+        await send(reply.start_message(request.answer_headers))
+        return await send({"type": "http.response.body", "body": reply.body})
 
-    async def _route(self, request: Request, headers: _HeaderList, send: Send) -> Reply | None:
-        """The reply, or `None` if Flask has sent one. Adds what any answer needs to `headers`."""
-        access, settings = self._options.access, self._deployment.settings
-        method = request.scope["method"]
+    def _admit(self, request: Request) -> tuple[Route, Mapping[str, Any]]:
+        """The route and its path's variables, if the request may use it."""
+        runtime = self._deployment.current_runtime()
+        if runtime is not self._started_in:  # a mounted app is told of no start-up
+            self._start()
+        access, headers, method = self._options.access, request.headers, request.scope["method"]
         match = self._router.match(request.path)
-        access.check_host(request.headers)
-        if access.is_from_another_site(request.headers):
-            headers += cors.admit(request, match, settings.cors_origins)
+        access.check_host(headers)
+        if b"origin" in headers and access.is_from_another_site(headers):
+            request.answer_headers += cors.admit(request, match, runtime.settings.cors_origins)
             if cors.is_preflight(request):
-                return cors.answer_preflight(request)
-        if access.has_key:
-            access.check_key(match.role(method), request.headers)
+                return cors.PREFLIGHT, {}
+        if access.client_key or access.admin_key:
+            access.check_key(match.role(method), headers)
+        route = self._router.choose(match, method, request.path, runtime.settings.route_config)
+        return route, match.variables
 
-        route = self._router.choose(match, method, request.path, settings.route_config)
-        if route.is_async:
-            reply: Reply = await route.handler(self._state, request, **match.variables)
-            return reply
-        await self._hand_to_flask(request, headers, send)
-        return None
+    def _start(self) -> None:
+        self._started_in = self._deployment.runtime
+        self._deployment.start()
 
-    async def _hand_to_flask(self, request: Request, headers: _HeaderList, send: Send) -> None:
+    async def _hand_to_flask(self, request: Request, send: Send) -> None:
         # The body is read here, so that a stalled upload holds none of Flask's threads.
         body = await request.read_body(self._deployment.settings.limits)
 
@@ -107,7 +105,7 @@ class Application:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *headers]
+                message["headers"] = [*message["headers"], *request.answer_headers]
                 if self._options.logs_access:
                     log_request(request, message["status"], None)
             await send(message)
@@ -124,21 +122,20 @@ class Application:
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()
-        self._deployment.start()
+        self._start()
         await send({"type": "lifespan.startup.complete"})
         await receive()
         self._deployment.runtime.upkeep.stop()
+        self._started_in = None
         await send({"type": "lifespan.shutdown.complete"})
 
 
-async def _send_then_linger(
-    request: Request, reply: Reply, headers: _HeaderList, send: Send
-) -> None:
+async def _send_then_linger(request: Request, reply: Reply, send: Send) -> None:
     # A client that awaits permission to send will never send, so its connection cannot be reused.
     is_last = reply.status == 413 or b"expect" in request.headers
     if is_last and reply.headers != CLOSE:
-        headers += CLOSE
-    await send(reply.start_message(headers))
+        request.answer_headers += CLOSE
+    await send(reply.start_message(request.answer_headers))
     await send({"type": "http.response.body", "body": reply.body, "more_body": True})
     if reply.status != 408:
         with suppress(TimeoutError):

@@ -12,18 +12,18 @@ from werkzeug.http import parse_options_header
 from great_ai.server.http.replies import HttpError, bad_body
 
 _MOST_FORM_PARTS = 1000
-_FORM = "multipart/form-data"
+_FORM = b"multipart/form-data"
 # Clients send these by default, whatever they are given, so they say nothing about the body.
 _VAGUE_TYPES = ("", "text/plain", "application/x-www-form-urlencoded")
 _SNIFFED_BYTES = 1024
 
 
-def is_form(content_type: str) -> bool:
+def is_form(content_type: bytes) -> bool:
     return content_type[: len(_FORM)].lower() == _FORM
 
 
 def parse_object(
-    body: bytes, max_depth: int, *, content_type: str, encoding: str
+    body: bytes, max_depth: int, content_type: bytes, encoding: bytes
 ) -> dict[str, Any]:
     """JSON is taken whatever the headers say. They only help to explain a body that is not JSON."""
     if not body:
@@ -37,7 +37,8 @@ def parse_object(
         raise _not_json(body, content_type, error) from None
     if not isinstance(value, dict):
         raise bad_body("The body must be a JSON object.", "dict_type")
-    if body.count(b"[") + body.count(b"{") > max_depth:
+    # Each level takes two bytes and a bracket, so most bodies need not be looked into.
+    if len(body) > 2 * max_depth and body.count(b"[") + body.count(b"{") > max_depth:
         check_depth(value, max_depth)
     return value
 
@@ -49,8 +50,8 @@ def _parse(body: bytes) -> Any:
         return json.loads(body)
 
 
-def _not_json(body: bytes, content_type: str, error: ValueError) -> HttpError:
-    media_type = content_type.partition(";")[0].strip().lower()
+def _not_json(body: bytes, content_type: bytes, error: ValueError) -> HttpError:
+    media_type = content_type.decode("latin-1").partition(";")[0].strip().lower()
     is_declared_otherwise = media_type not in _VAGUE_TYPES and not media_type.endswith("json")
     is_file = b"\0" in body[:_SNIFFED_BYTES] or body.startswith(b"%PDF")
     if is_declared_otherwise or is_file:
@@ -66,8 +67,8 @@ def _not_json(body: bytes, content_type: str, error: ValueError) -> HttpError:
     return bad_body("A number has too many digits.", "json_invalid")
 
 
-def _refuse_compressed(encoding: str) -> None:
-    if encoding.strip().lower() not in ("", "identity"):
+def _refuse_compressed(encoding: bytes) -> None:
+    if encoding.strip().lower() not in (b"", b"identity"):
         detail = "A compressed body is not supported. Send it as it is, with no Content-Encoding."
         raise HttpError(415, detail, [(b"accept-encoding", b"identity")])
 
@@ -86,12 +87,12 @@ def check_depth(value: dict[str, Any], max_depth: int) -> None:
     raise _too_deep(max_depth)
 
 
-def parse_form(body: bytes, content_type: str, encoding: str) -> dict[str, list[str | bytes]]:
+def parse_form(body: bytes, content_type: bytes, encoding: bytes) -> dict[str, list[str | bytes]]:
     """The values of each field: text, or the bytes of an uploaded file."""
     parser = FormDataParser(
         stream_factory=lambda *_, **__: io.BytesIO(), silent=False, max_form_parts=_MOST_FORM_PARTS
     )
-    mimetype, options = parse_options_header(content_type)
+    mimetype, options = parse_options_header(content_type.decode("latin-1"))
     try:
         _, form, files = parser.parse(io.BytesIO(body), mimetype.lower(), len(body), options)
     except RequestEntityTooLarge:

@@ -3,6 +3,7 @@
 from great_ai.runtime.origins import ANY_ORIGIN
 from great_ai.server.http.replies import Headers, HttpError, Reply
 from great_ai.server.http.request import Request
+from great_ai.server.http.route import Role, Route
 from great_ai.server.http.router import Match
 
 _EXPOSED = b"preference-applied, retry-after, x-request-id, x-trace-parameters"
@@ -38,7 +39,7 @@ def admit(request: Request, match: Match, origins: frozenset[str]) -> Headers:
     ]
 
 
-def answer_preflight(request: Request) -> Reply:
+async def _answer_preflight(state: object, request: Request) -> Reply:
     headers = [
         (b"access-control-allow-methods", request.headers[_ASKED_METHOD]),
         (b"access-control-max-age", _PREFLIGHT_SECONDS),
@@ -46,3 +47,7 @@ def answer_preflight(request: Request) -> Reply:
     if asked := request.headers.get(b"access-control-request-headers"):
         headers.append((b"access-control-allow-headers", asked))
     return Reply(204, b"", headers)
+
+
+PREFLIGHT = Route("OPTIONS", "/", _answer_preflight, Role.ANYONE, flag="")
+"""Stands in for whichever route a preflight asks about."""

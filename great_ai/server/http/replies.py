@@ -1,8 +1,9 @@
 """Answers, and the errors that become answers."""
 
 from collections.abc import Awaitable, Callable, MutableMapping, Sequence
+from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -19,7 +20,8 @@ OWN_HOST_ONLY = {"Content-Security-Policy": "default-src 'self' 'unsafe-inline' 
 _JSON = (b"content-type", b"application/json")
 
 
-class Reply(NamedTuple):
+@dataclass(slots=True)
+class Reply:
     """An answer in JSON."""
 
     status: int
@@ -31,7 +33,7 @@ class Reply(NamedTuple):
     def start_message(self, more_headers: Headers) -> Message:
         headers = [*self.headers, *more_headers]
         if self.body:
-            headers += [_JSON, (b"content-length", b"%d" % len(self.body))]
+            headers += (_JSON, (b"content-length", b"%d" % len(self.body)))
         return {"type": "http.response.start", "status": self.status, "headers": headers}
 
 

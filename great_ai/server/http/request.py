@@ -5,16 +5,14 @@ from time import perf_counter
 
 from great_ai.limits import Limits
 from great_ai.server.http.replies import CLOSE, HttpError, Message, Receive
+from great_ai.serving import slow
 
-REQUEST_ID = b"x-request-id"
-
+_REQUEST_ID = b"x-request-id"
 _LONGEST_REQUEST_ID = 256
 _UPLOAD_IDLE_SECONDS = 30
 
 
 class Request:
-    __slots__ = ("_receive", "began", "headers", "is_read", "path", "prefix", "scope")
-
     def __init__(self, scope: Message, receive: Receive, default_prefix: str) -> None:
         self.began = perf_counter()
         self.scope = scope
@@ -22,17 +20,19 @@ class Request:
         self.is_read = False
         self._receive = receive
 
+        self.answer_headers: list[tuple[bytes, bytes]] = []
+        """What any answer to this request must carry."""
+        self.request_id: str | None = None
+        if given := self.headers.get(_REQUEST_ID):
+            self.answer_headers.append((_REQUEST_ID, given))
+            self.request_id = given[:_LONGEST_REQUEST_ID].decode("utf-8", "replace")
+
         self.prefix: str = scope.get("root_path", "").rstrip("/") or default_prefix
         """The path that the whole service is under."""
         path: str = scope["path"]
         if self.prefix and f"{path}/".startswith(f"{self.prefix}/"):  # some proxies strip it
             path = path.removeprefix(self.prefix)
         self.path = path.rstrip("/") or "/"
-
-    @property
-    def request_id(self) -> str | None:
-        given = self.headers.get(REQUEST_ID)
-        return given[:_LONGEST_REQUEST_ID].decode(errors="replace") if given else None
 
     def prefers(self, preference: bytes) -> bool:
         """Whether a `Prefer` header has it, among others or alone."""
@@ -49,9 +49,20 @@ class Request:
         chunks: list[bytes] = []
         size = 0
         while not self.is_read:
-            chunk = await self._read_chunk(limits)
-            chunks.append(chunk)
-            size += len(chunk)
+            patience = _Patience(self.began + limits.timeout_seconds)
+            try:
+                message = await self._receive()
+            except asyncio.CancelledError:
+                if patience.has_run_out():
+                    raise HttpError(408, "The body did not arrive in time.", CLOSE) from None
+                raise
+            finally:
+                patience.stop()
+            self.is_read = not message.get("more_body")
+            if message["type"] != "http.request":
+                raise HttpError(400, "The client left before its request was whole.")
+            chunks.append(message.get("body", b""))
+            size += len(chunks[-1])
             if size > limits.max_body_bytes:
                 raise _too_large(limits)
         if not size and b"upgrade" in self.headers and declared not in (b"", b"0"):
@@ -62,19 +73,6 @@ class Request:
             )
         return b"".join(chunks)
 
-    async def _read_chunk(self, limits: Limits) -> bytes:
-        seconds_left = self.began + limits.timeout_seconds - perf_counter()
-        try:
-            async with asyncio.timeout(min(seconds_left, _UPLOAD_IDLE_SECONDS)):
-                message = await self._receive()
-        except TimeoutError:
-            raise HttpError(408, "The body did not arrive in time.", CLOSE) from None
-        if message["type"] != "http.request":
-            self.is_read = True
-            raise HttpError(400, "The client left before its request was whole.")
-        self.is_read = not message.get("more_body")
-        return message.get("body", b"")  # type: ignore[no-any-return]
-
     async def discard_body(self) -> None:
         while not self.is_read:
             self.is_read = not (await self._receive()).get("more_body")
@@ -84,6 +82,35 @@ class Request:
         if (await self._receive())["type"] != "http.disconnect":
             # A middleware that replays the body for ever cannot tell us of the client.
             await asyncio.Event().wait()
+
+
+class _Patience:
+    """Cancels the current task if the next piece of a body takes too long."""
+
+    def __init__(self, deadline: float) -> None:
+        self._deadline = deadline
+        self._timer: asyncio.TimerHandle | None = None
+        self._has_cancelled = False
+        self._loop = asyncio.get_running_loop()
+        self._task = asyncio.current_task(self._loop)
+        self._group = slow.join(self, self._loop)
+
+    def turned_slow(self) -> None:
+        seconds = min(self._deadline - perf_counter(), _UPLOAD_IDLE_SECONDS)
+        self._timer = self._loop.call_later(seconds, self._cancel)
+
+    def has_run_out(self) -> bool:
+        """Whether that is the only reason for the task's cancellation, which is then taken back."""
+        return self._has_cancelled and self._task is not None and self._task.uncancel() == 0
+
+    def stop(self) -> None:
+        self._group.discard(self)
+        if self._timer is not None:
+            self._timer.cancel()
+
+    def _cancel(self) -> None:
+        if self._task is not None:
+            self._has_cancelled = self._task.cancel()
 
 
 def _too_large(limits: Limits) -> HttpError:

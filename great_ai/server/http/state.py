@@ -1,12 +1,14 @@
 """What a route's handler is given."""
 
+import json
 import threading
 from typing import TYPE_CHECKING
 
 from great_ai.monitoring.monitor import Monitor
 from great_ai.prediction.function import Function
-from great_ai.server.http.replies import HttpError
+from great_ai.server.http.replies import Headers, HttpError
 from great_ai.serving.deployment import Deployment
+from great_ai.tracing.trace import PARAMETERS_HEADER
 
 if TYPE_CHECKING:
     from flask import Flask
@@ -17,6 +19,9 @@ class ServiceState:
         self.deployment = deployment
         self.monitors = {
             name: Monitor(deployment, function) for name, function in deployment.functions.items()
+        }
+        self.parameter_headers = {
+            function: _parameter_header(function) for function in deployment.functions.values()
         }
         self.lock = threading.Lock()
         self.dashboards: dict[str, Flask] = {}
@@ -31,3 +36,9 @@ class ServiceState:
         if name not in functions:
             raise HttpError(404, f"There is no such function. Use one of: {', '.join(functions)}.")
         return functions[name]
+
+
+def _parameter_header(function: Function) -> Headers:
+    """The remote client needs it for `Trace.input`, and a header leaves the body as it was."""
+    text = json.dumps(function.signature.parameters, separators=(",", ":"))
+    return ((PARAMETERS_HEADER.encode(), text.encode()),)

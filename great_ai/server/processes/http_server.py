@@ -1,7 +1,6 @@
 """uvicorn as a worker runs it."""
 
 import asyncio
-import re
 import signal
 import socket
 from collections.abc import Iterator
@@ -13,8 +12,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from great_ai.server.http.application import Application
 
 _FIRST_REQUEST_SECONDS = 0.5
-_UPGRADE_HEADER = re.compile(rb"\nupgrade:", re.IGNORECASE)
-_OVERLAP_BYTES = len(b"\nupgrade")
+_UPGRADE_HEADER = b"\nupgrade:"
+_OVERLAP_BYTES = len(_UPGRADE_HEADER) - 1
 
 
 class Server(uvicorn.Server):
@@ -61,22 +60,25 @@ class IgnoringUpgrades(HttpToolsProtocol):
 
     def on_message_begin(self) -> None:
         self._is_reading_headers = True
-        super().on_message_begin()
+        HttpToolsProtocol.on_message_begin(self)
 
     def on_headers_complete(self) -> None:
         self._is_reading_headers = False
-        super().on_headers_complete()
+        HttpToolsProtocol.on_headers_complete(self)
 
     def data_received(self, data: bytes) -> None:
         # The header's name may have begun in the previous packet.
-        searched = self._last_bytes + data
-        start = len(self._last_bytes)
+        overlap = self._last_bytes
+        searched = (overlap + data).lower()
         self._last_bytes = searched[-_OVERLAP_BYTES:]
-        for match in _UPGRADE_HEADER.finditer(searched):
-            colon = match.end() - 1
-            super().data_received(searched[start:colon])
-            start = colon
+        start = 0
+        found = searched.find(_UPGRADE_HEADER)
+        while found >= 0:
+            colon = found + _OVERLAP_BYTES - len(overlap)
+            HttpToolsProtocol.data_received(self, data[start:colon])
             # The same bytes may be part of a body, which must stay as it is.
             if self._is_reading_headers:
-                super().data_received(b"-ignored")
-        super().data_received(searched[start:])
+                HttpToolsProtocol.data_received(self, b"-ignored")
+            start = colon
+            found = searched.find(_UPGRADE_HEADER, found + 1)
+        HttpToolsProtocol.data_received(self, data[start:])

@@ -12,12 +12,13 @@ from urllib.parse import unquote
 
 import bson
 from gridfs import GridFSBucket
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 from pymongo.database import Database
 
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.formats import check_format, upgrade
 from great_ai.values.encoding import Json
+from great_ai.values.json_bytes import dump
 
 Stored = dict[str, Any]
 
@@ -42,7 +43,7 @@ def escape(key: str) -> str:
 
 
 def wrap(value: Json) -> Any:
-    return {"json": to_json(value).decode()} if isinstance(value, list | dict) else value
+    return {"json": dump(value).decode()} if isinstance(value, list | dict) else value
 
 
 def to_stored(record: Record, database: Database[Stored]) -> Stored:
@@ -93,5 +94,5 @@ def _move_largest_values(stored: Stored, files: GridFSBucket) -> None:
     for size, holder, key in sorted(sized, key=lambda place: place[0], reverse=True):
         if excess <= 0 or size < 1024:
             return
-        holder[key] = {"file": files.upload_from_stream(stored["_id"], to_json(holder[key]))}
+        holder[key] = {"file": files.upload_from_stream(stored["_id"], dump(holder[key]))}
         excess -= size - len(bson.encode({"": holder[key]}))

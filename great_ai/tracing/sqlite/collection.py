@@ -3,10 +3,9 @@
 import json
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
-
-from pydantic_core import to_json
 
 from great_ai.home import home
 from great_ai.tracing.collection import Collection
@@ -19,11 +18,12 @@ from great_ai.tracing.sqlite.schema import MIGRATIONS
 from great_ai.tracing.sqlite.translation import Translation
 from great_ai.utilities.iterables import chunk
 from great_ai.values.encoding import TAG, Json, clean_text
+from great_ai.values.json_bytes import dump
 
 _ROWS_A_STATEMENT = 100
 _IDS_A_STATEMENT = 1000
 _LARGEST_COPIED_BYTES = 4096
-_NUL = b"\\u0000"
+_NUL = "\\u0000"
 
 
 class SqliteCollection(Collection):
@@ -42,11 +42,10 @@ class SqliteCollection(Collection):
         # a busy server is slow to hand it back.
         writes = []
         for part in chunk(records, _ROWS_A_STATEMENT):
-            cells = [cell for record in part for cell in self._row(record)]
+            cells = list(chain.from_iterable(map(self._row, part)))
             writes.append((_insertion(len(part), replace), cells))
             if keys := _keys(part):
-                cells = [cell for key in keys for cell in key]
-                writes.append((_insertion_of_keys(len(keys)), cells))
+                writes.append((_insertion_of_keys(len(keys)), list(chain.from_iterable(keys))))
         if len(writes) == 1:
             self._database.write(*writes[0])
         elif writes:
@@ -55,21 +54,25 @@ class SqliteCollection(Collection):
                     self._database.write(statement, cells)
 
     def _row(self, record: Record) -> tuple[Any, ...]:
-        document = record.document
+        document, content = record
         tags = tuple(document["tags"])
-        # Most filters need only this part, and SQLite parses all of the JSON that it is given.
-        is_small = len(record.json) <= _LARGEST_COPIED_BYTES
-        logged = to_json(document["logged_values"]).decode() if is_small else None
+        logged, is_plain = None, False
+        if len(content) <= _LARGEST_COPIED_BYTES:
+            # Most filters need only this part, and SQLite parses all of the JSON that it is given.
+            logged = dump(document["logged_values"]).decode()
+            is_plain = logged.isascii() and "\\" not in logged and TAG not in logged
+        text = content.decode()
+        # The module takes ten times as long to bind a boolean as an integer.
         return (
             document["trace_id"],
             document["created"],
             self._tag_sets.get(tags) or self._intern(tags),
-            document["feedback"] is not None,
-            _NUL in record.json,
+            0 if document["feedback"] is None else 1,
+            1 if _NUL in text else 0,
             document["original_execution_time_ms"],
-            logged is not None and logged.isascii() and "\\" not in logged and TAG not in logged,
+            1 if is_plain else 0,
             logged,
-            record.json.decode(),
+            text,
         )
 
     def _intern(self, tags: tuple[str, ...]) -> int:
@@ -88,11 +91,11 @@ class SqliteCollection(Collection):
             return [parse(text) for (text,) in connection.execute(statement, trace_ids)]
 
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
-        text = to_json(feedback)
+        text = dump(feedback).decode()
         changed = self._database.write(
             """UPDATE traces SET document = json_set(document, '$.feedback', json(?)),
             has_feedback = ?, has_nul = has_nul OR ? WHERE trace_id = ?""",
-            [text.decode(), feedback is not None, _NUL in text, clean_text(trace_id)],
+            [text, feedback is not None, _NUL in text, clean_text(trace_id)],
         )
         return changed > 0
 

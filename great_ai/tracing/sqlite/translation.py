@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from great_ai.tracing.formats import fields_added_to_format_1, parse
 from great_ai.tracing.query import (
@@ -22,6 +22,7 @@ from great_ai.tracing.query import (
     value_of,
 )
 from great_ai.tracing.trace import BASIC_FIELDS, EXTENDED_FIELDS
+from great_ai.values.json_bytes import dump
 
 _LOGGED_VALUES = "ifnull(logged_values, json_extract(document, '$.logged_values'))"
 _IDS = ("request_id", "parent_id")
@@ -78,7 +79,7 @@ class Translation:
         """Rules most traces out without parsing them: plain JSON spells a text as it is."""
         name, operator = condition.property, condition.operator
         if name in _IDS and operator == "=" and isinstance(condition.value, str):
-            return f"instr(document, {self._bind(to_json(condition.value).decode())})"
+            return f"instr(document, {self._bind(dump(condition.value).decode())})"
         if name in BASIC_FIELDS or name in EXTENDED_FIELDS or operator not in ("=", "contains"):
             return None
         if may_be_in_a_number(needle := as_text(condition.value).casefold()):
@@ -100,7 +101,7 @@ class Translation:
             types = _JSON_TYPES[rank(operand) or 0]
             bound = self._bind(operand)
             if type(operand) is float:  # SQLite may misread the last digit; let it do so twice
-                bound = f"json_extract({self._bind(to_json(operand).decode())}, '$')"
+                bound = f"json_extract({self._bind(dump(operand).decode())}, '$')"
             quick = f"{value} {operator} {bound} AND {kind} IN ({types})"
             if type(operand) is not str:
                 return f"({quick})"
@@ -162,4 +163,4 @@ class Translation:
 def _fields_of_format_1(tags_and_exception: str) -> str:
     """From JSON to JSON. Most traces have the same tags and no exception, so it is cached."""
     tags, exception = from_json(tags_and_exception)
-    return to_json(fields_added_to_format_1(tags, exception)).decode()
+    return dump(fields_added_to_format_1(tags, exception)).decode()

@@ -1,12 +1,9 @@
 """`POST /predict`: from a body to arguments, and from a finished call to an answer."""
 
 import asyncio
-import json
 import logging
-from functools import lru_cache, partial
+from functools import partial
 from urllib.parse import parse_qs
-
-from pydantic_core import to_json
 
 from great_ai.errors import InvalidInputError, Problem, UnavailableError
 from great_ai.prediction.call import LARGE_BYTES, Call
@@ -15,7 +12,6 @@ from great_ai.prediction.function import Function
 from great_ai.server.http import bodies
 from great_ai.server.http.replies import (
     RETRY_SOON,
-    Headers,
     HttpError,
     Reply,
     bad_query,
@@ -24,10 +20,9 @@ from great_ai.server.http.replies import (
 from great_ai.server.http.request import Request
 from great_ai.server.http.state import ServiceState
 from great_ai.serving.counting import status_code
-from great_ai.serving.dispatcher import Dispatcher
 from great_ai.tracing.responses import to_minimal_response, to_response
-from great_ai.tracing.trace import PARAMETERS_HEADER
-from great_ai.values.encoding import TAG_BYTES, clean_text, is_whole
+from great_ai.values.encoding import clean_text, is_whole
+from great_ai.values.json_bytes import dump_plain, may_have_tag
 
 logger = logging.getLogger("great_ai")
 
@@ -38,8 +33,18 @@ async def predict(state: ServiceState, request: Request, function: str | None = 
     chosen = state.function(function)
     if request.scope["query_string"] and state.deployment.has_several:
         _refuse_function_in_query(request, chosen)
+    dispatcher = state.deployment.dispatcher(chosen)
     try:
-        call = await _serve(state.deployment.dispatcher(chosen), request, state)
+        dispatcher.check_capacity(request.began)
+        try:
+            # The list lets `_begin` take the body away, so that a queued call does not hold it too.
+            held_body = [await request.read_body(dispatcher.runtime.settings.limits)]
+        except HttpError as error:
+            dispatcher.counts.add(error.status_code, request.began)
+            raise
+        is_large = len(held_body[0]) > LARGE_BYTES or chosen.signature.converter.decodes_images
+        begin = partial(_begin, dispatcher.endpoint, request, held_body)
+        call = await dispatcher.serve(begin, request.began, is_large, request.wait_for_hang_up)
     except HttpError:
         raise
     except InvalidInputError as error:
@@ -61,41 +66,24 @@ async def predict(state: ServiceState, request: Request, function: str | None = 
     return _success(state, request, chosen, call)
 
 
-async def _serve(dispatcher: Dispatcher, request: Request, state: ServiceState) -> Call:
-    dispatcher.check_capacity(request.began)
-    try:
-        body = await request.read_body(state.deployment.settings.limits)
-    except HttpError as error:
-        dispatcher.counts.add_request(error.status_code, request.began)
-        raise
-    is_large = len(body) > LARGE_BYTES or dispatcher.function.signature.converter.decodes_images
-    # The list lets `_begin` take the body away, so that a queued call does not hold it too.
-    begin = partial(_begin, dispatcher.endpoint, request, [body])
-    del body
-    return await dispatcher.serve(
-        begin, began=request.began, is_large=is_large, hang_up=request.wait_for_hang_up
-    )
-
-
 def _begin(endpoint: Endpoint, request: Request, held_body: list[bytes], call: Call) -> None:
     body = held_body.pop()
     converter = endpoint.function.signature.converter
     max_depth = call.context.settings.limits.max_json_depth
-    content_type = request.headers.get(b"content-type", b"").decode("latin-1")
-    encoding = request.headers.get(b"content-encoding", b"").decode("latin-1")
+    content_type = request.headers.get(b"content-type", b"")
+    encoding = request.headers.get(b"content-encoding", b"")
     if bodies.is_form(content_type):
         arguments = converter.convert_form(bodies.parse_form(body, content_type, encoding))
         bodies.check_depth(arguments, max_depth)
     else:
-        given = bodies.parse_object(body, max_depth, content_type=content_type, encoding=encoding)
-        arguments = converter.convert(given)
+        arguments = converter.convert(bodies.parse_object(body, max_depth, content_type, encoding))
     call.request_id = request.request_id
     endpoint.begin(call, arguments)
 
 
 def _success(state: ServiceState, request: Request, function: Function, call: Call) -> Reply:
-    headers = _parameters_header(tuple(function.signature.parameters.items()))
-    has_tagged_values = TAG_BYTES in call.record.json
+    headers = state.parameter_headers[function]
+    has_tagged_values = may_have_tag(call.record.json)
     document = call.record.document
     if document is not call.document:
         # The caller gets the whole output, also where the store has a summary.
@@ -108,23 +96,14 @@ def _success(state: ServiceState, request: Request, function: Function, call: Ca
         headers = [*headers, (b"preference-applied", _MINIMAL)]
         response = to_minimal_response(document)
     else:
-        names_function = state.deployment.has_several
-        response = to_response(
-            document, names_function=names_function, has_tagged_values=has_tagged_values
-        )
-    return Reply(200, to_json(response), headers, call.trace_id)
+        response = to_response(document, state.deployment.has_several, has_tagged_values)
+    return Reply(200, dump_plain(response), headers, call.trace_id)
 
 
 def _warn_unless_data(state: ServiceState, function: Function, call: Call) -> None:
     if not is_whole(call.document["output"]):
         state.warned_about.add(function.name)
         logger.warning("%s() returns an object that is not data.", function.name)
-
-
-@lru_cache(maxsize=256)
-def _parameters_header(parameters: tuple[tuple[str, bool], ...]) -> Headers:
-    text = json.dumps(dict(parameters), separators=(",", ":"))
-    return ((PARAMETERS_HEADER.encode(), text.encode()),)
 
 
 def _failure(function: Function, call: Call) -> HttpError:

@@ -102,8 +102,8 @@ def _read_json(state: ServiceState) -> dict[str, Any]:
     return parse_object(
         request.get_data(),
         state.deployment.settings.limits.max_json_depth,
-        content_type=request.content_type or "",
-        encoding=request.content_encoding or "",
+        (request.content_type or "").encode(),
+        (request.content_encoding or "").encode(),
     )
 
 
