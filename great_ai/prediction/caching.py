@@ -1,6 +1,7 @@
 """Which calls the cache answers, which wait for an identical call, and which must run."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from great_ai.prediction.cache import Flight, PredictionCache
 from great_ai.prediction.call import CacheKey, Call, Outcome
@@ -8,8 +9,7 @@ from great_ai.prediction.function import Function
 from great_ai.runtime.context import Context
 from great_ai.values.fingerprint import fingerprint
 
-Plan = tuple[list[tuple[Call, Outcome]], list[Call], list[tuple[Call, Flight]]]
-"""The calls whose outcome is known, those that must run, and those that wait for another."""
+C = TypeVar("C", bound=Call)
 
 
 def cache_size(function: Function, context: Context) -> int:
@@ -38,8 +38,10 @@ def key_of(function: Function, call: Call) -> CacheKey | None:
     return None if content is None else (context.models.generation, content)
 
 
-def plan(function: Function, calls: Sequence[Call], *, is_awaited: bool) -> Plan:
-    """Each call in `to_run` must be passed to `settle` in the end."""
+def plan(
+    function: Function, calls: Sequence[C], *, is_awaited: bool
+) -> tuple[list[tuple[C, Outcome]], list[C], list[tuple[C, Flight]]]:
+    """The calls whose outcome is known, those that must run, and those that wait for another."""
     known, to_run, waiting = [], [], []
     for call in calls:
         if call.known_outcome is not None:

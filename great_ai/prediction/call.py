@@ -2,7 +2,6 @@
 
 import asyncio
 import contextvars
-import threading
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -23,8 +22,6 @@ CacheKey = tuple[int, str]
 
 LARGE_BYTES = 64 * 1024
 """Working on a larger value would hold up an event loop, so that work goes to a thread."""
-
-_ending = threading.Lock()
 
 
 @dataclass(slots=True)
@@ -95,6 +92,7 @@ class Call:
         self.arguments: dict[str, Any] = {}
         self.logged: dict[str, Any] = {}
         self.is_large = False
+        """Whether its arguments or, later, its output are past `LARGE_BYTES`."""
 
         # The cache.
         self.key: CacheKey | None = None
@@ -112,11 +110,3 @@ class Call:
         # The end.
         self.outcome: Outcome | None = None
         self.receipt: Receipt | None = None
-
-    def end(self, outcome: Outcome) -> bool:
-        """A result may race with a time limit or a cancellation, and only the first one counts."""
-        with _ending:
-            is_first = self.outcome is None
-            if is_first:
-                self.outcome = outcome
-        return is_first

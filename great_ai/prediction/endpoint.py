@@ -5,7 +5,8 @@ Requests, `submit`, Python calls, batches and evaluations all take it. They diff
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+import threading
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -20,6 +21,8 @@ from great_ai.runtime.context import Context
 from great_ai.tracing.documents import Record, bounded_record
 from great_ai.tracing.sink import release
 from great_ai.tracing.trace import Trace
+
+_ending = threading.Lock()
 
 Continuation = Coroutine[Any, Any, None]
 Defer = Callable[[Continuation], object]
@@ -50,7 +53,6 @@ class Endpoint:
         if deferred:
             # The caller may block on an identical call before it awaits this one.
             caching.settle(call, None)
-            call.key = None
             return self._complete(call, deferred[0])
         return result_of(call)
 
@@ -62,7 +64,13 @@ class Endpoint:
         return result_of(call)
 
     async def _complete(self, call: Call, rest: Continuation) -> Trace[Any]:
-        await self.answer_async([call], lambda _: rest)
+        call.receipt = asyncio.get_running_loop().create_future()
+        try:
+            await rest
+        except BaseException as error:
+            self.abandon([call], error)
+            raise
+        await call.receipt
         return result_of(call)
 
     # Validate and snapshot.
@@ -103,20 +111,19 @@ class Endpoint:
         try:
             while unanswered:
                 known, to_run, waiting = caching.plan(self.function, unanswered, is_awaited=False)
-                self.finish(known)
+                ended = [call for call, outcome in known if end(call, outcome)]
                 if to_run:
-                    self.run(to_run, defer)
+                    ended += self.run(to_run, defer)
+                self.record(ended)
                 for call, flight in waiting:
                     caching.share(self.function, call, flight.result())
                 unanswered = [call for call, _ in waiting]
         except BaseException as error:
-            self._abandon(calls, error)
+            self.abandon(calls, error)
             raise
 
-    async def answer_async(
-        self, calls: Sequence[Call], run: Callable[[Sequence[Call]], Awaitable[None]] | None = None
-    ) -> None:
-        """As `answer`. With `run`, the calls go to a queue instead of running in this task."""
+    async def answer_async(self, calls: Sequence[Call]) -> None:
+        """As `answer`, in this task."""
         loop = asyncio.get_running_loop()
         for call in calls:
             call.receipt = loop.create_future()
@@ -124,15 +131,14 @@ class Endpoint:
         try:
             while unanswered:
                 known, to_run, waiting = caching.plan(self.function, unanswered, is_awaited=True)
-                if known:
-                    await self._finish_async(known)
+                self.record_soon([call for call, outcome in known if end(call, outcome)])
                 if to_run:
-                    await (run or self.run_async)(to_run)
+                    await self.run_async(to_run)
                 for call, flight in waiting:
                     caching.share(self.function, call, await asyncio.wrap_future(flight))
                 unanswered = [call for call, _ in waiting]
         except BaseException as error:
-            self._abandon(calls, error)
+            self.abandon(calls, error)
             raise
         for call in calls:
             assert call.receipt is not None
@@ -140,26 +146,22 @@ class Endpoint:
 
     # Run.
 
-    def run(
-        self, calls: Sequence[Call], defer: Defer, is_idle: Callable[[], bool] = lambda: False
-    ) -> None:
-        """Run the function on this thread, and finish the calls.
-
-        Args:
-            is_idle: Says whether the thread has nothing else to do once the function has run.
-        """
+    def run(self, calls: Sequence[Call], defer: Defer) -> list[Call]:
+        """Run the function on this thread. The calls that it ended are left for `record`."""
         run = Run(self.function, calls)
         if run.gave_coroutine:
             self.function.is_async = True
             defer(self._resume(run))
-        elif (outcomes := run.outcomes()) is not None:
-            self.finish(zip(calls, outcomes, strict=True), is_idle=is_idle())
-        else:
-            for call in _unfinished(calls):
-                if call.variables is None:
-                    self.run([call], defer)
-                else:
-                    call.variables.run(self.run, [call], defer)
+            return []
+        if (outcomes := run.outcomes()) is not None:
+            return _end(calls, outcomes)
+        ended = []
+        for call in _unfinished(calls):
+            if call.variables is None:
+                ended += self.run([call], defer)
+            else:
+                ended += call.variables.run(self.run, [call], defer)
+        return ended
 
     async def run_async(self, calls: Sequence[Call]) -> None:
         await self._resume(Run(self.function, calls))
@@ -167,56 +169,80 @@ class Endpoint:
     async def _resume(self, run: Run) -> None:
         await run.wait()
         if (outcomes := run.outcomes()) is not None:
-            await self._finish_async(list(zip(run.calls, outcomes, strict=True)))
+            self.record_soon(_end(run.calls, outcomes))
         else:
             for call in _unfinished(run.calls):
                 await asyncio.create_task(self.run_async([call]), context=call.variables)
 
     # Trace and store.
 
-    def finish(self, results: Iterable[tuple[Call, Outcome]], *, is_idle: bool = False) -> None:
-        """End the calls that have not ended. Awaited ones are stored in the background."""
-        calls = [call for call, outcome in results if _end(call, outcome)]
-        receipts = [call.receipt for call in calls if call.receipt is not None]
-        if not receipts:
+    def record(self, calls: Sequence[Call], *, may_wait: bool = False) -> None:
+        """Store the traces of calls that have ended, and that have one sink.
+
+        Args:
+            may_wait: Whether this thread may do the writing for calls that are awaited.
+        """
+        if not calls or calls[0].receipt is None:
             self._store(calls)
             return
-        if not calls[0].is_traced:
-            release(receipts)
-            return
+        receipts = [call.receipt for call in calls if call.receipt is not None]
         try:
-            records = [self._record(call) for call in calls]
-            calls[0].context.sink().store_soon(records, receipts, is_idle=is_idle)
+            sink = calls[0].context.sink()
+            sink.store_soon(self._records(calls), receipts, may_wait=may_wait)
         except Exception as error:  # the callers may be on another thread, and must not wait on
             release(receipts, error)
 
-    async def _finish_async(self, results: list[tuple[Call, Outcome]]) -> None:
-        if any(call.is_large or outcome.output_bytes > LARGE_BYTES for call, outcome in results):
-            await asyncio.to_thread(self.finish, results)
+    def record_soon(self, calls: Sequence[Call]) -> None:
+        """As `record`, from an event loop."""
+        if any(call.is_large for call in calls):
+            asyncio.get_running_loop().run_in_executor(None, self.record, calls)
         else:
-            self.finish(results)
+            self.record(calls)
 
-    def _abandon(self, calls: Sequence[Call], error: BaseException) -> None:
+    def cut_short(self, call: Call, error: BaseException) -> bool:
+        """End an awaited call without its result. Says whether it had not ended already."""
+        is_first = end(call, Outcome(error=error))
+        if is_first:
+            self.record_soon([call])
+        return is_first
+
+    def abandon(self, calls: Sequence[Call], error: BaseException) -> None:
         """The caller was cancelled or interrupted, and may be gone before a later write."""
-        outcome = Outcome(error=error)
-        self._store([call for call in calls if _end(call, outcome)])
+        self._store(_end(calls, [Outcome(error=error)] * len(calls)))
 
     def _store(self, calls: Sequence[Call]) -> None:
-        if calls and calls[0].is_traced:
-            calls[0].context.sink().store([self._record(call) for call in calls])
+        if records := self._records(calls):
+            calls[0].context.sink().store(records)
 
-    def _record(self, call: Call) -> Record:
-        assert call.outcome is not None
-        call.document = document_of(self.function, call, call.outcome)
-        call.record = bounded_record(call.document, call.context.settings.limits.max_value_bytes)
-        return call.record
+    def _records(self, calls: Sequence[Call]) -> list[Record]:
+        traced = [call for call in calls if call.is_traced]
+        for call in traced:
+            call.document = document_of(self.function, call)
+        for call in traced:
+            max_value_bytes = call.context.settings.limits.max_value_bytes
+            call.record = bounded_record(call.document, max_value_bytes)
+        return [call.record for call in traced]
 
 
-def _end(call: Call, outcome: Outcome) -> bool:
-    is_first = call.end(outcome)
-    if is_first:
-        caching.settle(call, outcome)
-    return is_first
+def _end(calls: Sequence[Call], outcomes: Sequence[Outcome]) -> list[Call]:
+    """Those of the calls that had not ended already."""
+    ended = []
+    for position, call in enumerate(calls):
+        if end(call, outcomes[position]):
+            ended.append(call)
+    return ended
+
+
+def end(call: Call, outcome: Outcome) -> bool:
+    """A result may race with a time limit or a cancellation. Says whether it was the first."""
+    with _ending:
+        if call.outcome is not None:
+            return False
+        call.outcome = outcome
+    if outcome.output_bytes > LARGE_BYTES:
+        call.is_large = True
+    caching.settle(call, outcome)
+    return True
 
 
 def _unfinished(calls: Sequence[Call]) -> Iterable[Call]:

@@ -16,37 +16,41 @@ from great_ai.values.snapshot import snapshot
 logger = logging.getLogger("great_ai")
 
 
-def document_of(function: Function, call: Call, outcome: Outcome) -> Document:
+def document_of(function: Function, call: Call) -> Document:
     """The call's whole trace. A failure is logged here, once."""
-    now = perf_counter()
+    outcome = call.outcome
+    assert outcome is not None
     queue_ms = 0.0
     if call.queued_at is not None:
-        queue_ms = ((call.started_at or now) - call.queued_at) * 1000
-    execution_ms = outcome.milliseconds or (now - call.began) * 1000 - queue_ms
+        queue_ms = ((call.started_at or perf_counter()) - call.queued_at) * 1000
+    execution_ms = outcome.milliseconds or (perf_counter() - call.began) * 1000 - queue_ms
     environment = call.context.settings.environment
     document: Document = {
         "trace_id": call.trace_id,
         "created": call.created,
         "original_execution_time_ms": _rounded(execution_ms),
         "logged_values": encode_logged(_logged(call, outcome)),
-        "models": [{"key": key, "version": version} for key, version in outcome.models],
+        "models": [],
         "exception": None,
         "output": outcome.encoded_output,
         "feedback": None,
         "tags": tags_of_call(function.name, environment, is_cached=outcome.is_cached),
         "parameters": function.signature.parameters,
         "function": function.name,
-        "status": outcome.status,
+        "status": "ok",
         "origin": "online",
         "is_cached": outcome.is_cached,
         "queue_time_ms": _rounded(queue_ms),
         "format": FORMAT,
     }
+    for key, version in outcome.models:
+        document["models"].append({"key": key, "version": version})
     if call.request_id is not None:
         document["request_id"] = call.request_id
     if call.parent_id is not None:
         document["parent_id"] = call.parent_id
     if outcome.error is not None:
+        document["status"] = outcome.status
         document["exception"] = encode_exception(error_text(function, outcome))
         _log_failure(function, call, outcome)
     return document

@@ -101,9 +101,11 @@ inheritance.sources[RESOLVER] = _resolver_for_a_worker
 
 
 def log_argument(logged: dict[str, Any], name: str, value: Any) -> None:
-    logged[f"arg:{name}:value"] = snapshot(value)
     if isinstance(value, str):
+        logged[f"arg:{name}:value"] = value
         logged[f"arg:{name}:length"] = len(value)
+    else:
+        logged[f"arg:{name}:value"] = snapshot(value)
 
 
 def log_metric(argument_name: str, value: Any, disable_logging: bool = False) -> None:

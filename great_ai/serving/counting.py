@@ -7,9 +7,11 @@ from time import perf_counter
 
 from prometheus_client import Counter
 
+from great_ai.errors import ArgumentValidationError, UnavailableError
 from great_ai.prediction.call import Outcome
 from great_ai.runtime.latency import FunctionLatencies
 from great_ai.runtime.metrics import Metrics
+from great_ai.serving.served_call import ServedCall
 
 CLIENT_LEFT = 499
 """The code that nginx and most monitoring tools use. No client ever sees it."""
@@ -20,6 +22,20 @@ _CODES = {"ok": 200, "refused": 422, "cancelled": CLIENT_LEFT, "failed": 500}
 def status_code(outcome: Outcome) -> int:
     """How a call ended as an HTTP status, which is how the metrics say it for every protocol."""
     return 504 if outcome.is_timeout else _CODES[outcome.status]
+
+
+def _code_of(error: BaseException) -> int:
+    match error:
+        case UnavailableError():
+            return 503
+        case TimeoutError():
+            return 504
+        case asyncio.CancelledError():
+            return CLIENT_LEFT
+        case ArgumentValidationError():
+            return 422
+    # A protocol's own errors, such as that of a body which is too large, bring their code.
+    return getattr(error, "status_code", 500)
 
 
 class Counts:
@@ -35,15 +51,22 @@ class Counts:
         self._unwritten: deque[tuple[int, float, str | None]] = deque()
         self._writing = threading.Lock()
 
-    def add(self, code: int, began: float, lookup: str | None = None) -> None:
-        """Count a request, also one that never became a call.
+    def add_call(self, call: ServedCall) -> None:
+        outcome = call.outcome
+        assert outcome is not None
+        lookup = None
+        if call.key is not None:
+            lookup = "hit" if outcome.is_cached else "miss"
+        self._add(200 if outcome.error is None else status_code(outcome), call.arrived_at, lookup)
 
-        Args:
-            lookup: `hit` or `miss`, if the cache was asked.
-        """
+    def add_error(self, error: BaseException, arrived_at: float) -> None:
+        """Count a request that did not get as far as a call's outcome."""
+        self._add(_code_of(error), arrived_at, None)
+
+    def _add(self, code: int, arrived_at: float, lookup: str | None) -> None:
         if not self._unwritten:
             asyncio.get_running_loop().call_soon(self.write)
-        self._unwritten.append((code, perf_counter() - began, lookup))
+        self._unwritten.append((code, perf_counter() - arrived_at, lookup))
 
     def write(self) -> None:
         with self._writing:

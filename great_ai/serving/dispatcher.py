@@ -1,40 +1,47 @@
 """The way in for a served call, whichever protocol brought it: limits, deadline and metrics."""
 
 import asyncio
-from collections.abc import Callable, Sized
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from time import perf_counter
 from typing import Any
 
-from great_ai.errors import ArgumentValidationError, UnavailableError
-from great_ai.prediction.call import Call
-from great_ai.prediction.endpoint import Endpoint
+from great_ai.errors import UnavailableError
+from great_ai.prediction import caching
+from great_ai.prediction.cache import Flight
+from great_ai.prediction.call import Outcome
+from great_ai.prediction.endpoint import Endpoint, end
 from great_ai.prediction.function import Function
 from great_ai.prediction.recording import result_of
 from great_ai.prediction.scope import current_scope
 from great_ai.runtime import Runtime
-from great_ai.serving.counting import CLIENT_LEFT, Counts, status_code
+from great_ai.serving import slow
+from great_ai.serving.counting import Counts
 from great_ai.serving.runners import Runner, runner_for
-from great_ai.serving.watch import HangUp, Watch, timeout_error
+from great_ai.serving.served_call import Begin, ServedCall
 from great_ai.tracing.trace import Trace
 
 
 class Dispatcher:
     """One function's queue.
 
+    The calls that arrive in one turn of an event loop take each step together, which is quicker
+    than taking each call through all the steps. Their callers only await their receipts.
+
     Attributes:
         admitted: How many calls are waiting, running or being stored.
     """
 
     def __init__(self, runtime: Runtime, function: Function) -> None:
+        self.runtime = runtime
         self.function = function
         self.endpoint = Endpoint(function)
         self.counts = Counts(runtime.metrics, function.name)
         self.admitted = 0
-        self.runtime = runtime
         self._has_had_models = False
-        self._runners: dict[bool, Runner] = {}
-        self._busy_threads: Sized = ()
+        self._arrivals: dict[asyncio.AbstractEventLoop, list[ServedCall]] = {}
+        self._runner = runner_for(self.endpoint, self.counts.batch_size.observe)
 
     async def submit(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Trace[Any]:
         begin = partial(self.endpoint.begin_python, args=args, kwargs=kwargs)
@@ -42,74 +49,71 @@ class Dispatcher:
 
     async def serve(
         self,
-        begin: Callable[[Call], object],
-        began: float,
+        begin: Begin,
+        arrived_at: float,
         is_large: bool = False,
-        hang_up: HangUp | None = None,
-    ) -> Call:
+        hang_up: Callable[[], Awaitable[object]] | None = None,
+    ) -> ServedCall:
         """Take a call to its end, whatever that is. When this returns, its trace is stored.
 
         Args:
             begin: Gives the new call its arguments, through `Endpoint.begin`.
-            began: When the request arrived, by `perf_counter`.
+            arrived_at: When the request arrived, by `perf_counter`.
             is_large: Whether `begin` would hold up the event loop.
-            hang_up: Tells that the caller has gone, so that its call need not run.
+            hang_up: Returns once the caller has gone, so that its call need not run.
 
         Raises:
             UnavailableError: The queue is full, the function is stuck, or a model is missing.
             TimeoutError: The time was up before the call could begin.
             Exception: Whatever `begin` raises.
         """
-        self.check_capacity(began)
-        self.runtime.upkeep.start()
+        self.check_capacity(arrived_at)
         self.admitted += 1
+        loop = asyncio.get_running_loop()
+        caller = current_scope()
+        context = self.runtime.context if caller is None else caller.context
+        call = ServedCall(context, caller, loop, begin, arrived_at, hang_up)
         try:
             if is_large or not self._has_had_models:
-                call = await self._begin_slowly(begin, began, is_large)
+                await self._prepare(call, is_large)
+            if loop in self._arrivals:
+                self._arrivals[loop].append(call)
             else:
-                call = self._begin(begin)
-            runner = self._runners.get(self.function.is_async) or self._start_runner()
-            watch = Watch(runner, call, began, hang_up)
-            try:
-                await self.endpoint.answer_async([call], runner.run)
-            except asyncio.CancelledError:
-                if not watch.is_only_cause_of_cancellation or call.receipt is None:
-                    raise
-                await call.receipt
-            finally:
-                watch.stop()
-                if call.started_at is None:
-                    runner.discard(call)
+                self._arrivals[loop] = [call]
+                loop.call_soon(self._admit_arrivals, loop)
+            await call.receipt
         except BaseException as error:
-            self.counts.add(_code_of(error), began)
+            if call.has_begun and not isinstance(error, Exception):
+                self.endpoint.abandon([call], error)
+                self._runner.drop(call)
+            self.counts.add_error(error, arrived_at)
             raise
         finally:
             self.admitted -= 1
-        self._count(call, began)
+            call.slow_group.pop(call, None)
+        self.counts.add_call(call)
         return call
 
-    def check_capacity(self, began: float) -> None:
+    def check_capacity(self, arrived_at: float) -> None:
         """Refuse, and count, a request for which there is no room. Ask before reading a body."""
         max_queued = self.runtime.settings.limits.max_queued
         if self.admitted >= max_queued and self.queued >= max_queued:
-            reason = "Too many predictions are waiting. Try again."
-        elif self._busy_threads and self.is_stuck:
-            reason = "The function is not returning. Try again."
+            error = UnavailableError("Too many predictions are waiting. Try again.")
+        elif self._runner.busy_threads and self.is_stuck:
+            error = UnavailableError("The function is not returning. Try again.")
         else:
             return
-        self.counts.add(503, began)
-        raise UnavailableError(reason)
+        self.counts.add_error(error, arrived_at)
+        raise error
 
     @property
     def queued(self) -> int:
-        running = sum(runner.running for runner in list(self._runners.values()))
-        return max(self.admitted - running, 0)
+        return max(self.admitted - self._runner.running, 0)
 
     @property
     def is_stuck(self) -> bool:
         """Whether every thread of a sync function is past the time limit."""
-        runner = self._runners.get(self.function.is_async)
-        return runner is not None and runner.is_stuck(self.runtime.settings.limits.timeout_seconds)
+        return self._runner.is_stuck(self.runtime.settings.limits.timeout_seconds)
 
     @property
     def has_models_loaded(self) -> bool:
@@ -126,30 +130,19 @@ class Dispatcher:
         self.counts.queue_depth.set(self.queued)
 
     def close(self) -> None:
-        for runner in self._runners.values():
-            runner.close()
+        self._runner.close()
 
-    def _begin(self, begin: Callable[[Call], object], is_large: bool = False) -> Call:
-        caller = current_scope()
-        call = Call(self.runtime.context if caller is None else caller.context, caller)
-        call.is_served = caller is None or caller.is_served
-        call.is_large = is_large
-        begin(call)
-        return call
-
-    async def _begin_slowly(
-        self, begin: Callable[[Call], object], began: float, is_large: bool
-    ) -> Call:
-        limit = self.runtime.settings.limits.timeout_seconds
+    async def _prepare(self, call: ServedCall, is_large: bool) -> None:
+        """Do on a thread what would hold up the event loop."""
         try:
-            async with asyncio.timeout(began + limit - perf_counter()):
+            async with asyncio.timeout(call.seconds_left):
                 if not self._has_had_models:
                     await self._wait_for_models()
                 if is_large:
-                    return await asyncio.to_thread(self._begin, begin, True)
+                    call.is_large = True
+                    await asyncio.to_thread(call.begin)
         except TimeoutError:
-            raise timeout_error(limit) from None
-        return self._begin(begin)
+            raise call.timeout_error() from None
 
     async def _wait_for_models(self) -> None:
         if not self.has_models_loaded:
@@ -159,22 +152,80 @@ class Dispatcher:
                 raise UnavailableError("A model cannot be loaded; see the log.") from error
         self._has_had_models = True
 
-    def _count(self, call: Call, began: float) -> None:
-        outcome = call.outcome
-        assert outcome is not None
-        lookup = None
-        if call.key is not None:
-            lookup = "hit" if outcome.is_cached else "miss"
-        self.counts.add(200 if outcome.error is None else status_code(outcome), began, lookup)
+    def _admit_arrivals(self, loop: asyncio.AbstractEventLoop) -> None:
+        calls = []
+        for call in self._arrivals.pop(loop):
+            if call.receipt.done():  # its caller was cancelled
+                continue
+            try:
+                call.variables.run(call.begin)
+            except (StopIteration, SystemExit) as error:  # a future cannot carry these to a task
+                call.receipt.set_exception(RuntimeError(f"Validation raised {type(error).__name__}"))
+            except Exception as error:
+                call.receipt.set_exception(error)
+            else:
+                calls.append(call)
 
-    def _start_runner(self) -> Runner:
-        # A function that seemed sync gets a second runner once it has returned a coroutine.
-        with self.runtime.lock:
-            is_async = self.function.is_async
-            if is_async not in self._runners:
-                self._runners[is_async] = runner_for(self.endpoint, self.counts.batch_size.observe)
-                self._busy_threads = self._runners[is_async].busy_threads
-            return self._runners[is_async]
+        group, watch = slow.group_to_join(loop), self._start_watching
+        is_limit_short = self.runtime.settings.limits.timeout_seconds < slow.LATEST_SECONDS
+        for call in calls:
+            if is_limit_short:
+                watch(call)
+            else:
+                call.slow_group = group
+                group[call] = watch
+        self._dispatch(calls)
+        self.runtime.upkeep.start()
+
+    def _dispatch(self, calls: Sequence[ServedCall]) -> None:
+        """Answer from the cache, or wait for an identical call, or queue."""
+        known, to_run, waiting = caching.plan(self.function, calls, is_awaited=True)
+        for call, outcome in known:
+            if end(call, outcome):
+                self.endpoint.record_soon([call])
+        for call, flight in waiting:
+            flight.add_done_callback(partial(self._hand_back, call))
+        if to_run:
+            self._current_runner().put(to_run)
+
+    def _hand_back(self, call: ServedCall, flight: Flight) -> None:
+        """Called on whichever thread has ended the identical call."""
+        with suppress(RuntimeError):  # the loop has closed, so nobody waits
+            call.receipt.get_loop().call_soon_threadsafe(self._resume, call, flight.result())
+
+    def _resume(self, call: ServedCall, shared: Outcome | None) -> None:
+        if call.outcome is None:
+            caching.share(self.function, call, shared)
+            self._dispatch([call])
+
+    def _current_runner(self) -> Runner:
+        # A function that seemed sync turns out to be async when it first returns a coroutine.
+        if self.function.is_async and not self._runner.is_async:
+            self._runner.close()
+            self._runner = runner_for(self.endpoint, self.counts.batch_size.observe)
+        return self._runner
+
+    def _start_watching(self, call: ServedCall) -> None:
+        watcher = asyncio.create_task(self._watch(call), context=call.variables.copy())
+        call.receipt.add_done_callback(lambda _: watcher.cancel())
+
+    async def _watch(self, call: ServedCall) -> None:
+        """End the call when its time is up, or when its caller has left."""
+        try:
+            async with asyncio.timeout(call.seconds_left):
+                if call.hang_up is not None:
+                    await call.hang_up()
+                    # A thread cannot be stopped, and its result is worth recording and caching.
+                    if self._runner.can_interrupt(call):
+                        self._cut_short(call, asyncio.CancelledError("The client left."))
+                        return
+                await asyncio.Event().wait()
+        except TimeoutError:
+            self._cut_short(call, call.timeout_error())
+
+    def _cut_short(self, call: ServedCall, error: BaseException) -> None:
+        if self.endpoint.cut_short(call, error):
+            self._runner.drop(call)
 
 
 def dispatcher_of(runtime: Runtime, function: Function) -> Dispatcher:
@@ -184,16 +235,3 @@ def dispatcher_of(runtime: Runtime, function: Function) -> Dispatcher:
             if function not in runtime.dispatchers:
                 runtime.dispatchers[function] = Dispatcher(runtime, function)
     return runtime.dispatchers[function]
-
-
-def _code_of(error: BaseException) -> int:
-    match error:
-        case UnavailableError():
-            return 503
-        case TimeoutError():
-            return 504
-        case asyncio.CancelledError():
-            return CLIENT_LEFT
-        case ArgumentValidationError():
-            return 422
-    return getattr(error, "status_code", 500)

@@ -1,63 +1,57 @@
 """The calls that wait for one function."""
 
 import contextvars
-import threading
-from collections import OrderedDict
+from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from time import perf_counter
 
-from great_ai.prediction.call import Call
+from great_ai.serving.served_call import ServedCall
 
 _UNSET = object()
 
 
 class CallQueue:
-    """First in, first out, and safe for threads."""
+    """First in, first out. It is safe for threads, because each step of a deque is."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._calls: OrderedDict[Call, None] = OrderedDict()
+        self.calls: deque[ServedCall] = deque()
 
-    def __len__(self) -> int:
-        return len(self._calls)
-
-    def is_empty(self) -> bool:
-        return not self._calls
-
-    def put(self, call: Call) -> None:
-        call.variables = contextvars.copy_context()
-        call.queued_at = perf_counter()
-        with self._lock:
-            self._calls[call] = None
-
-    def discard(self, call: Call) -> None:
-        with self._lock:
-            self._calls.pop(call, None)
-
-    def take(self, most: int) -> list[Call]:
-        """The oldest calls that have not ended, as long as they use the same model versions."""
-        batch: list[Call] = []
+    def put(self, calls: Sequence[ServedCall]) -> None:
         now = perf_counter()
-        with self._lock:
-            while self._calls and len(batch) < most:
-                call = next(iter(self._calls))
-                if batch and call.context is not batch[0].context:
-                    break
-                del self._calls[call]
-                if call.outcome is None:
-                    call.started_at = now
-                    batch.append(call)
+        for call in calls:
+            call.queued_at = now
+        self.calls.extend(calls)
+
+    def discard(self, call: ServedCall) -> None:
+        with suppress(ValueError):
+            self.calls.remove(call)
+
+    def take(self, most: int) -> list[ServedCall]:
+        """The oldest calls that have not ended, as long as they use the same model versions."""
+        batch: list[ServedCall] = []
+        while self.calls and len(batch) < most:
+            try:
+                call = self.calls.popleft()
+            except IndexError:  # another thread was quicker
+                break
+            if batch and call.context is not batch[0].context:
+                self.calls.appendleft(call)
+                break
+            if call.outcome is None:
+                call.started_at = perf_counter()
+                batch.append(call)
         return batch
 
 
-def shared_variables(calls: Sequence[Call]) -> contextvars.Context:
+def shared_variables(calls: Sequence[ServedCall]) -> contextvars.Context:
     """The context variables on which all of a batch's callers agree.
 
     One caller's value, such as its tenant, must never be used for another's item.
     """
-    if len(calls) == 1 and calls[0].variables is not None:
+    if len(calls) == 1:
         return calls[0].variables
-    first, *others = (call.variables or contextvars.Context() for call in calls)
+    first, *others = (call.variables for call in calls)
     shared = contextvars.Context()
     for variable, value in first.items():
         if all(_is_same(other.get(variable, _UNSET), value) for other in others):

@@ -1,43 +1,41 @@
 """Noticing the few requests that take a while, with one timer for all of an event loop's.
 
 A timer or an `asyncio.timeout` for each request would cost a quick prediction about a tenth of
-its time. So a request only joins a list, and sets its own timers if it is still there later.
+its time. So a request only joins a group, and sets its own timers if it is still there later.
 """
 
 import asyncio
 import contextvars
-from typing import Protocol
+from collections.abc import Callable
+from typing import Any
 
 SLOW_SECONDS = 0.06
 LATEST_SECONDS = 2 * SLOW_SECONDS
-"""A request is told that it is slow between these two times after it has joined."""
+"""A member is found slow between these two times after it has joined."""
+
+Group = dict[Any, Callable[[Any], object]]
+"""For each member, what to call with it once it is slow. A member that is done removes itself."""
+
+_open_groups: dict[asyncio.AbstractEventLoop, Group] = {}
 
 
-class MayBeSlow(Protocol):
-    def turned_slow(self) -> None: ...
+def group_to_join(loop: asyncio.AbstractEventLoop) -> Group:
+    if (group := _open_groups.get(loop)) is not None:
+        return group
+    for closed in [each for each in list(_open_groups) if each.is_closed()]:
+        _open_groups.pop(closed, None)
+    group = _open_groups[loop] = {}
+    # The timer must not keep the variables of whichever request happened to start it.
+    loop.call_later(SLOW_SECONDS, _close_group, loop, context=contextvars.Context())
+    return group
 
 
-_newest: dict[asyncio.AbstractEventLoop, set[MayBeSlow]] = {}
+def _close_group(loop: asyncio.AbstractEventLoop) -> None:
+    if group := _open_groups.pop(loop):
+        loop.call_later(SLOW_SECONDS, _tell_members, group)
 
 
-def join(request: MayBeSlow, loop: asyncio.AbstractEventLoop) -> set[MayBeSlow]:
-    """The set that the request is now in. It must discard itself from that when it is done."""
-    requests = _newest.get(loop)
-    if requests is None:
-        for closed in [each for each in list(_newest) if each.is_closed()]:
-            _newest.pop(closed, None)
-        requests = _newest[loop] = set()
-        # The timer must not keep the variables of whichever request happened to start it.
-        loop.call_later(SLOW_SECONDS, _stop_taking, loop, context=contextvars.Context())
-    requests.add(request)
-    return requests
-
-
-def _stop_taking(loop: asyncio.AbstractEventLoop) -> None:
-    if requests := _newest.pop(loop):
-        loop.call_later(SLOW_SECONDS, _tell, requests)
-
-
-def _tell(requests: set[MayBeSlow]) -> None:
-    while requests:
-        requests.pop().turned_slow()
+def _tell_members(group: Group) -> None:
+    while group:
+        member, tell = group.popitem()
+        tell(member)

@@ -1,7 +1,8 @@
 """A trace in its stored form, which every store shares."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from dataclasses import dataclass
+from typing import Any, NotRequired, TypedDict
 
 from great_ai.tracing.tags import CACHED, Origin, Status, origin_in
 from great_ai.tracing.trace import Trace, timestamp
@@ -45,7 +46,8 @@ class Document(TypedDict):
     parent_id: NotRequired[str]
 
 
-class Record(NamedTuple):
+@dataclass(slots=True)
+class Record:
     """A document on its way into a store."""
 
     document: Document
@@ -57,7 +59,10 @@ class Record(NamedTuple):
 
 
 def encode_logged(logged_values: Mapping[str, Any]) -> dict[str, Json]:
-    return {clean_text(key): encode(value) for key, value in logged_values.items()}
+    encoded = {}
+    for key, value in logged_values.items():
+        encoded[key if key.isascii() else clean_text(key)] = encode(value)
+    return encoded
 
 
 def encode_exception(text: str | None) -> str | None:

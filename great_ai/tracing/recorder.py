@@ -44,7 +44,7 @@ class Recorder(Sink):
         self._lock = threading.Lock()
         self._waiting: list[Record] = []
         self._receipts: list[Receipt] = []
-        self._was_quick = False
+        self.is_quick = False
         self._writer = JobThread("great-ai-writer")
         # One thread makes every slow write, so a late one and its redelivery cannot race.
         self._delivery_thread = JobThread("great-ai-delivery")
@@ -82,7 +82,7 @@ class Recorder(Sink):
         self._drain_soon()
 
     def store_soon(
-        self, records: Sequence[Record], receipts: Sequence[Receipt], *, is_idle: bool = False
+        self, records: Sequence[Record], receipts: Sequence[Receipt], *, may_wait: bool = False
     ) -> None:
         """A thread of its own stores all the traces that wait, in one transaction."""
         self._restart_after_fork()
@@ -90,8 +90,8 @@ class Recorder(Sink):
             is_first = not self._waiting
             self._waiting += records
             self._receipts += receipts
-        if is_idle and self._was_quick:
-            self._store_waiting()  # waking another thread would take longer than the write
+        if may_wait:
+            self._store_waiting()
         elif is_first:
             self._writer.submit(self._store_waiting)
 
@@ -119,11 +119,11 @@ class Recorder(Sink):
             receipts, self._receipts = self._receipts, []
         if not records:
             return
-        self._was_quick = False
+        self.is_quick = False
         began = time.perf_counter()
         self.store(records)
         is_quick = time.perf_counter() - began < _QUICK_SECONDS
-        self._was_quick = is_quick and self._collection.writes_promptly
+        self.is_quick = is_quick and self._collection.writes_promptly
         release(receipts)
 
     def _insert(self, records: Sequence[Record]) -> None:

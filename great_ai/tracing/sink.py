@@ -13,17 +13,20 @@ Receipt: TypeAlias = "asyncio.Future[None]"
 
 
 class Sink(ABC):
+    is_quick = True
+    """Whether a write can be expected to take less time than waking another thread would."""
+
     @abstractmethod
     def store(self, records: Sequence[Record]) -> None:
         """Return once the traces are stored."""
 
     def store_soon(
-        self, records: Sequence[Record], receipts: Sequence[Receipt], *, is_idle: bool = False
+        self, records: Sequence[Record], receipts: Sequence[Receipt], *, may_wait: bool = False
     ) -> None:
         """Store the traces without holding the caller up, and then release the receipts.
 
         Args:
-            is_idle: The calling thread has nothing else to do, so a quick write may use it.
+            may_wait: The calling thread has nothing else to do, so the write may use it.
         """
         self.store(records)
         release(receipts)

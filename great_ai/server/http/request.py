@@ -19,6 +19,8 @@ class Request:
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
         self.is_read = False
         self._receive = receive
+        self._timer: asyncio.TimerHandle | None = None
+        self._has_timed_out = False
 
         self.answer_headers: list[tuple[bytes, bytes]] = []
         """What any answer to this request must carry."""
@@ -46,18 +48,25 @@ class Request:
         declared = self.headers.get(b"content-length", b"")
         if declared.isdigit() and int(declared) > limits.max_body_bytes:
             raise _too_large(limits)
+        loop = asyncio.get_running_loop()
+        self._task = asyncio.current_task(loop)
+        self._deadline = self.began + limits.timeout_seconds
         chunks: list[bytes] = []
         size = 0
         while not self.is_read:
-            patience = _Patience(self.began + limits.timeout_seconds)
+            group = slow.group_to_join(loop)
+            group[self] = Request._start_timer
             try:
                 message = await self._receive()
             except asyncio.CancelledError:
-                if patience.has_run_out():
+                # It is a timeout unless somebody else has cancelled the task too.
+                if self._has_timed_out and self._task is not None and self._task.uncancel() == 0:
                     raise HttpError(408, "The body did not arrive in time.", CLOSE) from None
                 raise
             finally:
-                patience.stop()
+                group.pop(self, None)
+                if self._timer is not None:
+                    self._timer.cancel()
             self.is_read = not message.get("more_body")
             if message["type"] != "http.request":
                 raise HttpError(400, "The client left before its request was whole.")
@@ -73,6 +82,13 @@ class Request:
             )
         return b"".join(chunks)
 
+    def _start_timer(self) -> None:
+        seconds = min(self._deadline - perf_counter(), _UPLOAD_IDLE_SECONDS)
+        self._timer = asyncio.get_running_loop().call_later(seconds, self._time_out)
+
+    def _time_out(self) -> None:
+        self._has_timed_out = self._task is not None and self._task.cancel()
+
     async def discard_body(self) -> None:
         while not self.is_read:
             self.is_read = not (await self._receive()).get("more_body")
@@ -82,35 +98,6 @@ class Request:
         if (await self._receive())["type"] != "http.disconnect":
             # A middleware that replays the body for ever cannot tell us of the client.
             await asyncio.Event().wait()
-
-
-class _Patience:
-    """Cancels the current task if the next piece of a body takes too long."""
-
-    def __init__(self, deadline: float) -> None:
-        self._deadline = deadline
-        self._timer: asyncio.TimerHandle | None = None
-        self._has_cancelled = False
-        self._loop = asyncio.get_running_loop()
-        self._task = asyncio.current_task(self._loop)
-        self._group = slow.join(self, self._loop)
-
-    def turned_slow(self) -> None:
-        seconds = min(self._deadline - perf_counter(), _UPLOAD_IDLE_SECONDS)
-        self._timer = self._loop.call_later(seconds, self._cancel)
-
-    def has_run_out(self) -> bool:
-        """Whether that is the only reason for the task's cancellation, which is then taken back."""
-        return self._has_cancelled and self._task is not None and self._task.uncancel() == 0
-
-    def stop(self) -> None:
-        self._group.discard(self)
-        if self._timer is not None:
-            self._timer.cancel()
-
-    def _cancel(self) -> None:
-        if self._task is not None:
-            self._has_cancelled = self._task.cancel()
 
 
 def _too_large(limits: Limits) -> HttpError:

@@ -54,7 +54,7 @@ class SqliteCollection(Collection):
                     self._database.write(statement, cells)
 
     def _row(self, record: Record) -> tuple[Any, ...]:
-        document, content = record
+        document, content = record.document, record.json
         tags = tuple(document["tags"])
         logged, is_plain = None, False
         if len(content) <= _LARGEST_COPIED_BYTES:
@@ -172,10 +172,10 @@ def _insertion(rows: int, replace: bool) -> str:
 
 def _keys(records: Sequence[Record]) -> list[tuple[str, str, str]]:
     return [
-        (field, field_of(document, field), document["trace_id"])
-        for document, _ in records
+        (field, field_of(record.document, field), record.document["trace_id"])
         for field in KEY_FIELDS
-        if field in document
+        for record in records
+        if field in record.document
     ]
 
 

@@ -31,7 +31,8 @@ class TinyDbCollection(Collection):
         with self._changing() as table:
             numbers = {stored["trace_id"]: stored.doc_id for stored in table}
             wanted: dict[str, Document] = {}
-            for document, _ in records:
+            for record in records:
+                document = record.document
                 trace_id = document["trace_id"]
                 if replace or not (trace_id in numbers or trace_id in wanted):
                     wanted[trace_id] = document

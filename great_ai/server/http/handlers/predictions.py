@@ -37,13 +37,14 @@ async def predict(state: ServiceState, request: Request, function: str | None = 
     try:
         dispatcher.check_capacity(request.began)
         try:
-            # The list lets `_begin` take the body away, so that a queued call does not hold it too.
-            held_body = [await request.read_body(dispatcher.runtime.settings.limits)]
+            body = await request.read_body(dispatcher.runtime.settings.limits)
         except HttpError as error:
-            dispatcher.counts.add(error.status_code, request.began)
+            dispatcher.counts.add_error(error, request.began)
             raise
-        is_large = len(held_body[0]) > LARGE_BYTES or chosen.signature.converter.decodes_images
-        begin = partial(_begin, dispatcher.endpoint, request, held_body)
+        is_large = len(body) > LARGE_BYTES or chosen.signature.converter.decodes_images
+        # The list lets `_begin` take the body away, so that a queued call does not hold it too.
+        begin = partial(_begin, dispatcher.endpoint, request, [body])
+        del body
         call = await dispatcher.serve(begin, request.began, is_large, request.wait_for_hang_up)
     except HttpError:
         raise
@@ -61,7 +62,7 @@ async def predict(state: ServiceState, request: Request, function: str | None = 
     assert call.outcome is not None
     if call.outcome.error is not None:
         raise _failure(chosen, call)
-    if call.is_large or call.outcome.output_bytes > LARGE_BYTES:
+    if call.is_large:
         return await asyncio.to_thread(_success, state, request, chosen, call)
     return _success(state, request, chosen, call)
 
