@@ -29,7 +29,7 @@ REQUIREMENTS = {
     "bentoml": ["bentoml==1.4.40", *_SAME_AS_OURS],
     "litserve": ["litserve==0.2.19", *_SAME_AS_OURS],
     "mlserver": ["mlserver==1.7.1", *_SAME_AS_OURS],
-    "mosec": ["mosec==0.9.8", *_SAME_AS_OURS],
+    "mosec": ["mosec==0.9.8", "pydantic", *_SAME_AS_OURS],
     OLD_GREAT_AI: [
         "great-ai==0.1.11",
         "pydantic<2",

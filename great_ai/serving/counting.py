@@ -16,6 +16,7 @@ from great_ai.serving.served_call import ServedCall
 CLIENT_LEFT = 499
 """The code that nginx and most monitoring tools use. No client ever sees it."""
 
+_WRITE_AFTER_SECONDS = 0.002
 _CODES = {"ok": 200, "refused": 422, "cancelled": CLIENT_LEFT, "failed": 500}
 
 
@@ -39,7 +40,7 @@ def _code_of(error: BaseException) -> int:
 
 
 class Counts:
-    """Shared metrics are slow to write, so those of one turn of the event loop go together."""
+    """Shared metrics are slow to write, so those of a short moment are written together."""
 
     def __init__(self, metrics: Metrics, function: str) -> None:
         self.batch_size = metrics.batch_size.labels(function)
@@ -65,7 +66,7 @@ class Counts:
 
     def _add(self, code: int, arrived_at: float, lookup: str | None) -> None:
         if not self._unwritten:
-            asyncio.get_running_loop().call_soon(self.write)
+            asyncio.get_running_loop().call_later(_WRITE_AFTER_SECONDS, self.write)
         self._unwritten.append((code, perf_counter() - arrived_at, lookup))
 
     def write(self) -> None:

@@ -160,7 +160,9 @@ class Dispatcher:
             try:
                 call.variables.run(call.begin)
             except (StopIteration, SystemExit) as error:  # a future cannot carry these to a task
-                call.receipt.set_exception(RuntimeError(f"Validation raised {type(error).__name__}"))
+                call.receipt.set_exception(
+                    RuntimeError(f"Validation raised {type(error).__name__}")
+                )
             except Exception as error:
                 call.receipt.set_exception(error)
             else:

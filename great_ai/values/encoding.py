@@ -1,6 +1,7 @@
 """The stored form of a value: JSON, with a `$type` tag on whatever JSON cannot hold."""
 
 from base64 import b64decode, b64encode
+from collections.abc import Iterable
 from datetime import date, datetime, time
 from hashlib import sha256
 from math import isfinite
@@ -18,6 +19,8 @@ TAG_BYTES = TAG.encode()
 # Keeps every stored document within the nesting that pydantic's JSON parser reads.
 _DEEPEST = 180
 _LONGEST_RANGE = 10**6
+_SHORT_LIST = 16
+_CONTAINERS = frozenset({list, dict})
 
 
 class Placeholder(dict[str, Any]):
@@ -42,10 +45,15 @@ def encode(value: Any) -> Json:
 def is_whole(encoded: Json) -> bool:
     """Whether no part of an encoded value is a placeholder."""
     if type(encoded) is list:
-        return all(map(is_whole, encoded))
+        return is_flat(encoded) or all(map(is_whole, encoded))
     if type(encoded) is dict:
         return encoded.get(TAG) not in ("object", "summary") and is_whole([*encoded.values()])
     return True
+
+
+def is_flat(items: Iterable[Json]) -> bool:
+    """Whether none of the items is a list or an object."""
+    return _CONTAINERS.isdisjoint(map(type, items))
 
 
 def content_of(encoded: Json) -> bytes:
@@ -81,6 +89,8 @@ def _encode(value: Any, depth: int) -> Json:
     if depth > _DEEPEST:
         raise _TooDeepError
     if cls is list:
+        if len(value) > _SHORT_LIST and _is_stored_as_it_is(value):
+            return value.copy()
         return [_encode(item, depth + 1) for item in value]
     if cls is dict:
         return _encode_dict(value, depth)
@@ -92,6 +102,19 @@ def _encode(value: Any, depth: int) -> Json:
         raise
     except Exception:  # a user's serialiser, a closed image file: the prediction is still good
         return _describe(value)
+
+
+def _is_stored_as_it_is(items: list[Any]) -> bool:
+    """Whether no item needs a tag. This looks at a table's column without a loop in Python."""
+    types = set(map(type, items))
+    if types == {float}:
+        return isfinite(sum(items))
+    if types == {int}:
+        return bool(min(items) >= -(2**63) and max(items) < 2**63)
+    if types == {str}:
+        text = "".join(items)
+        return clean_text(text) == text
+    return types == {bool}
 
 
 def _encode_dict(value: dict[Any, Any], depth: int) -> Json:

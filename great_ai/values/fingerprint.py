@@ -48,7 +48,7 @@ def _content(value: Any) -> str:
             return f"{value.dtype}{value.tobytes().hex()}"
         case Kind.ARRAY:
             if value.dtype.hasobject or hasattr(value, "mask"):
-                return f"{value.dtype}{value.shape}{_joined(value.ravel().tolist())}"
+                return f"{value.dtype}{value.shape}{_fingerprint(value.ravel().tolist())}"
             return f"{value.dtype}{value.shape}{_digest(value.tobytes())}"
         case Kind.SERIES:
             return f"{_column(value.index)};{_column(value)};{_fingerprint(value.name)}"

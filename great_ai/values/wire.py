@@ -1,11 +1,12 @@
 """The form of a value in requests and responses: strict JSON without tags."""
 
+from itertools import repeat
 from typing import Any
 
 from pydantic_core import to_json, to_jsonable_python
 
 from great_ai.values.decoding import decode
-from great_ai.values.encoding import TAG, Json, clean_text, encode
+from great_ai.values.encoding import TAG, Json, clean_text, encode, is_flat
 
 _LARGEST_PRINTABLE_INT = 10**4000
 
@@ -18,7 +19,7 @@ def to_plain(value: Any) -> Json:
 def untag(encoded: Json) -> Json:
     """A stored value as strict JSON data."""
     if type(encoded) is list:
-        return [untag(item) for item in encoded]
+        return encoded.copy() if is_flat(encoded) else [untag(item) for item in encoded]
     if type(encoded) is not dict:
         return encoded
     match encoded.get(TAG):
@@ -78,4 +79,6 @@ def _records(frame: Json) -> Json:
     # A named index is data, as after groupby; an unnamed one only numbers the rows.
     levels = [level for level in frame["index"].get("levels", []) if level["name"] is not None]
     columns = {_key(c["name"]): untag(c["items"]) for c in [*levels, *frame["columns"]]}
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    rows = zip(*columns.values(), strict=True)
+    # A comprehension would take twice as long over the rows of a large table.
+    return list(map(dict, map(zip, repeat(list(columns)), rows)))

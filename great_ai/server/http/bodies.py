@@ -10,6 +10,7 @@ from werkzeug.formparser import FormDataParser
 from werkzeug.http import parse_options_header
 
 from great_ai.server.http.replies import HttpError, bad_body
+from great_ai.values.encoding import is_flat
 
 _MOST_FORM_PARTS = 1000
 _FORM = b"multipart/form-data"
@@ -45,7 +46,7 @@ def parse_object(
 
 def _parse(body: bytes) -> Any:
     try:
-        return from_json(body)
+        return from_json(body, cache_strings="keys")
     except ValueError:  # the slower parser takes more, and says where it stopped
         return json.loads(body)
 
@@ -76,14 +77,12 @@ def _refuse_compressed(encoding: bytes) -> None:
 def check_depth(value: dict[str, Any], max_depth: int) -> None:
     level: list[Any] = [value]
     for _ in range(max_depth):
-        level = [
-            item
-            for container in level
-            for item in (container.values() if type(container) is dict else container)
-            if type(item) in (dict, list)
-        ]
-        if not level:
+        items: list[Any] = []
+        for container in level:
+            items += container.values() if type(container) is dict else container
+        if is_flat(items):
             return
+        level = [item for item in items if type(item) in (dict, list)]
     raise _too_deep(max_depth)
 
 

@@ -41,7 +41,8 @@ class SqliteCollection(Collection):
         # Many rows in one statement: each call into SQLite gives the interpreter lock away, and
         # a busy server is slow to hand it back.
         writes = []
-        for part in chunk(records, _ROWS_A_STATEMENT):
+        for start in range(0, len(records), _ROWS_A_STATEMENT):
+            part = records[start : start + _ROWS_A_STATEMENT]
             cells = list(chain.from_iterable(map(self._row, part)))
             writes.append((_insertion(len(part), replace), cells))
             if keys := _keys(part):
