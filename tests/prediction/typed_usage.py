@@ -29,5 +29,8 @@ async def use() -> None:
     assert_type(call_remote_great_ai("", {}, model_class=RegressionOutput).output, RegressionOutput)
     assert_type(greet.process_batch(["a"]), list[Trace[str]])
     assert_type(measure.process_batch(["a"]), list[Trace[int]])
+    assert_type(await greet.submit("a"), Trace[str])
+    assert_type(await measure.submit("a"), Trace[int])
+    await greet.submit(3)  # type: ignore[arg-type]
     greet(3)  # type: ignore[arg-type]
     await measure(title="a")  # type: ignore[call-arg]

@@ -13,7 +13,7 @@ SLEEP_SECONDS = 0.05
 # Among the fastest at 32 connections, of sizes 16 and 32 and waits from 0.5 to 50 ms.
 MAX_BATCH_SIZE = 32
 BATCH_WAIT_SECONDS = 0.01
-MOSEC_WAIT_MILLISECONDS = int(os.environ.get("W", 1))
+MOSEC_WAIT_MILLISECONDS = 1
 
 
 def greeting(name: str) -> str:
