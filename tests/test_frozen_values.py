@@ -75,3 +75,14 @@ def test_a_saved_model():
         return model["weights"][model["words"].index(word)]
 
     assert weigh("stone").output == 0.75
+
+
+def test_a_saved_model_that_holds_a_wrapped_function_a_helper_and_a_trace():
+    shutil.copytree(FORMAT_1 / "parts", ".great-ai/files")
+    parts = use_model("parts")(lambda model: model)()
+
+    assert parts["double"](4).output == 8
+    assert parts["scale"](4) == 40
+    assert parts["output"].label == "a"
+    trace = parts["trace"]
+    assert (trace.input, trace.output, trace.function, trace.status) == (2, 4, "double", "ok")

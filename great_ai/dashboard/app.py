@@ -78,6 +78,7 @@ def create_server(home: Visit) -> Flask:
             html.Header(id="header"),
             html.Main([html.Div(id="frame"), html.Div(id="live")], disable_n_clicks=True),
             html.Footer(id="updated"),
+            html.Div(id="early-graph", hidden=True),
         ],
         disable_n_clicks=True,
     )
@@ -100,6 +101,7 @@ def _route(app: Dash, home: Visit) -> None:
 
     app.clientside_callback(  # type: ignore[no-untyped-call]
         ClientsideFunction("greatAi", "loadPlotlyEarly"),
+        Output("early-graph", "children"),
         Input("address", "pathname"),
         Input("address", "search"),
     )

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 from pathlib import Path
 
 from tests.server.running import great_ai
@@ -20,3 +21,7 @@ def test_a_store_that_refuses_is_a_failure_and_shows_no_password(mongo_url):
     assert result.returncode == 1
     assert "MongoDbDriver (from mongo.ini)" in result.stdout
     assert "hunter2" not in result.stdout + result.stderr
+
+
+def test_version():
+    assert great_ai("--version").stdout == f"great-ai {version('great-ai')}\n"

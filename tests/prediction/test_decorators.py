@@ -58,3 +58,26 @@ def test_an_async_layer_between_two_sync_ones_is_awaited():
 
     outer = functools.wraps(on_a_thread)(lambda x: on_a_thread(x))
     assert asyncio.run(GreatAI.create(outer)(2)).output == 4
+
+
+class Audit:
+    def run(self):
+        return None
+
+
+@functools.wraps(double)
+def mentions_run(x):
+    """Passes the coroutine on, though its code names both `asyncio` and `run`."""
+    if asyncio.iscoroutinefunction(double):
+        Audit().run()
+    return double(x)
+
+
+def test_a_coroutine_is_awaited_whatever_the_decorators_code_mentions():
+    def fresh():
+        return GreatAI.create(mentions_run)
+
+    assert asyncio.run(fresh()(2)).output == 4
+    assert asyncio.run(fresh().submit(3)).output == 6
+    assert predict(fresh(), x=4).json()["output"] == 8
+    assert fresh().process_batch([5], concurrency=1)[0].output == 10

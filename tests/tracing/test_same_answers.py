@@ -9,7 +9,7 @@ import pytest
 from great_ai import Filter, SortBy, Trace
 from great_ai.tracing.documents import Record, to_document
 from great_ai.tracing.query import COMPARISONS, Query
-from great_ai.tracing.trace import BASIC_FIELDS
+from great_ai.tracing.trace import BASIC_FIELDS, EXTENDED_FIELDS
 from tests.tracing.stores import BUILT_IN, ids
 
 KEYS = [
@@ -27,6 +27,7 @@ KEYS = [
     "0",
     "json",
     "tags",
+    "status",
 ]
 TEXTS = [
     *(
@@ -99,11 +100,15 @@ def random_trace(rng, drawn):
         output=random_value(rng, drawn),
         feedback=rng.choice([None, random_value(rng, drawn)]),
         tags=rng.choices(TAGS, k=rng.randrange(5)),
+        function=rng.choice([None, rng.choice(TEXTS)]),
+        queue_time_ms=rng.choice([0, 1, 2.5]),
+        request_id=rng.choice([None, rng.choice(TEXTS)]),
+        parent_id=rng.choice([None, rng.choice(TEXTS[:4])]),
     )
 
 
 def random_query(rng, drawn):
-    names = [*KEYS, *BASIC_FIELDS, "output", "unknown"]
+    names = [*KEYS, *BASIC_FIELDS, *EXTENDED_FIELDS, "output", "unknown"]
     operators = [*COMPARISONS, *["contains"] * 4]
     sometimes = lambda choices: rng.choice(choices) if rng.random() < 0.2 else None  # noqa: E731
     return Query.of(

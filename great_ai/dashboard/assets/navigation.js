@@ -56,15 +56,12 @@
       const isSelecting = getSelection().type === "Range";
       return document.hidden || isSelecting ? dash.no_update : tick;
     },
-    // Plotly takes as long to load as the server takes to answer, so both begin at once.
-    // A Graph awaits window.Plotly, which the script replaces.
+    // Plotly takes as long to load as the server takes to answer. A hidden graph starts it early.
     loadPlotlyEarly(pathname, search) {
       const hasPlots = /\/dashboard\/?(quality|drift)?$/.test(pathname) || /view=plot/.test(search);
-      if (!hasPlots || window.Plotly || !window._dashPlotlyJSURL) return;
-      window.Plotly = new Promise((onload, onerror) => {
-        const script = document.createElement("script");
-        document.body.append(Object.assign(script, { src: _dashPlotlyJSURL, onload, onerror }));
-      });
+      if (!hasPlots || window.Plotly) return null;
+      const props = { config: { staticPlot: true } };
+      return { namespace: "dash_core_components", type: "Graph", props };
     },
     openPoint: (click) => click && open(click.points[0].customdata),
   };

@@ -1,0 +1,67 @@
+"""The fields of format 2, in each store and in a driver that was written before them."""
+
+import pytest
+
+from great_ai import Filter, GreatAI, Trace, configure
+from great_ai.tracing.documents import Document
+from great_ai.tracing.trace import BASIC_FIELDS
+from tests.server.in_process import ask
+from tests.tracing.stores import DictDriver, ids, record, trace
+
+FIELDS = {
+    "function": "f",
+    "status": "cancelled",
+    "queue_time_ms": 2.5,
+    "request_id": "r",
+    "parent_id": "p",
+}
+
+
+def test_every_declared_field_is_kept(collection):
+    whole = record("a", **FIELDS)
+    assert whole.document.keys() == Document.__annotations__.keys()
+    collection.insert([whole])
+    assert collection.fetch_many(["a"]) == [whole.document]
+
+
+@pytest.mark.parametrize("name", FIELDS)
+def test_each_field_can_be_filtered_on_until_its_trace_changes(driver, name):
+    def found():
+        return ids(driver.query(conjunctive_filters=[Filter(name, "=", FIELDS[name])])[0])
+
+    driver.save_batch([trace("a", **FIELDS), trace("b", **FIELDS), trace("plain")])
+    assert found() == ["a", "b"]
+    driver.update("a", trace("a"))
+    driver.delete("b")
+    driver.save(trace("b"))
+    assert found() == []
+
+
+class ReleasedDriver(DictDriver):
+    """Keeps the fields that 1.0.0 had, as a table with a column for each would."""
+
+    def save(self, document):
+        kept = {name: getattr(document, name) for name in (*BASIC_FIELDS, "parameters")}
+        return super().save(Trace(**kept))
+
+    def query(self, *, conjunctive_filters=(), **rest):
+        assert all(each.property not in FIELDS for each in conjunctive_filters)
+        return super().query(conjunctive_filters=conjunctive_filters, **rest)
+
+
+def test_a_released_driver_works_and_says_what_it_cannot_do(caplog):
+    configure(tracing_database_factory=ReleasedDriver)
+    invert = GreatAI.create(lambda x: 1 / x)
+    for x in (0, 1):
+        ask(invert, "POST", "/predict", json={"x": x}, headers={"X-Request-ID": "r"})
+
+    def search(name, value):
+        condition = {"property": name, "operator": "=", "value": value}
+        return ask(invert, "POST", "/traces", json={"filter": [condition]})
+
+    [failed] = search("status", "failed").json()
+    assert failed["logged_values"] == {"arg:x:value": 0}
+    refusal = search("request_id", "r")
+    assert refusal.status_code == 501
+    assert "ReleasedDriver does not keep Trace.request_id" in refusal.json()["detail"]
+    assert caplog.text.count("does not keep Trace.request_id") == 1
