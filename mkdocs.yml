@@ -31,9 +31,11 @@ nav:
   - tutorial.md
   - Build:
       - guides/wrapping-functions.md
+      - guides/services.md
       - guides/models.md
       - guides/large-files.md
       - guides/reproducibility.md
+      - guides/testing.md
   - Watch and improve:
       - guides/traces-and-feedback.md
       - guides/dashboard.md
@@ -41,6 +43,7 @@ nav:
       - guides/rollouts.md
   - Deploy:
       - guides/production.md
+      - guides/fastapi.md
       - guides/trace-stores.md
       - guides/calling-other-services.md
       - guides/writing-a-back-end.md

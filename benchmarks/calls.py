@@ -12,22 +12,26 @@ from benchmarks import WORK
 from benchmarks.trace_stores import fill_sqlite
 from great_ai import GreatAI, SqliteDriver, configure
 
-IMPORT_SECONDS, CALL_MILLISECONDS, SLOWDOWN = 0.3, 0.3, 1.5
+CALL_MILLISECONDS = 0.3
+SLOWDOWN = 1.5
 _CALLS = 2000
 _ROUNDS = 5
+_IMPORT_ROUNDS = 11
 
 
 def greet(name: str) -> str:
     return f"Hello, {name}!"
 
 
-def import_seconds(statement: str) -> float:
-    """The median of fresh interpreters, not counting their own start."""
-    code = (
-        f"import time; began = time.perf_counter(); {statement}; print(time.perf_counter() - began)"
-    )
-    runs = [subprocess.check_output([sys.executable, "-c", code]) for _ in range(_ROUNDS)]
-    return statistics.median(map(float, runs))
+def import_seconds(*statements: str) -> list[float]:
+    """The median of fresh interpreters for each, taking turns, not counting their own start."""
+
+    def once(statement: str) -> float:
+        code = f"from time import perf_counter as now; t = now(); {statement}; print(now() - t)"
+        return float(subprocess.check_output([sys.executable, "-c", code]))
+
+    rounds = [[once(statement) for statement in statements] for _ in range(_IMPORT_ROUNDS)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def call_milliseconds(store: Path) -> float:
@@ -56,9 +60,9 @@ def main() -> None:
     rounds = [[call_milliseconds(store) for store in stores] for _ in range(_ROUNDS)]
     few, many = map(statistics.median, zip(*rounds, strict=True))
 
-    statements = "import great_ai", "from great_ai import GreatAI"
+    ours, fastapi = import_seconds("from great_ai import GreatAI", "from fastapi import FastAPI")
     rows = [
-        *((f"`{each}`, s", import_seconds(each), IMPORT_SECONDS) for each in statements),
+        ("`from great_ai import GreatAI`, s; the target is FastAPI's", ours, round(fastapi, 3)),
         (f"A call with {sizes[0]:,} traces stored, ms", few, CALL_MILLISECONDS),
         (f"A call with {sizes[1]:,} traces stored, ms", many, CALL_MILLISECONDS),
         ("The second over the first", many / few, SLOWDOWN),

@@ -1,5 +1,6 @@
 """The manual's code runs, and the manual names everything that is public."""
 
+import asyncio
 import dataclasses
 import importlib
 import inspect
@@ -10,7 +11,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
+from fastapi import Depends
+from fastapi.security import HTTPBearer
 
 from great_ai import Limits, RouteConfig, configure
 from great_ai.server.http.routes import ROUTES
@@ -43,6 +47,40 @@ def test_python_blocks_run(name):
     blocks = [code for language, _, code in FENCE.findall(page(name)) if language == "python"]
     assert blocks
     subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True)
+
+
+def save_files_of(name):
+    for language, title, code in FENCE.findall(page(name)):
+        if language == "python":
+            Path(title).write_text(code)
+
+
+def test_the_service_of_several_functions_answers(serve):
+    save_files_of("guides/services.md")
+    assert serve().predict(text="Salz und Pfeffer")["output"] == "Berlin"
+
+
+def test_the_fastapi_app_answers_and_its_mount_is_outside_the_hosts_dependencies():
+    save_files_of("guides/fastapi.md")
+    source = Path("main.py").read_text()
+    guarded = source.replace("FastAPI()", "FastAPI(dependencies=[Depends(HTTPBearer())])")
+    names = {"Depends": Depends, "HTTPBearer": HTTPBearer}
+    exec(guarded, names)
+
+    async def main():
+        transport = httpx.ASGITransport(names["app"])
+        async with httpx.AsyncClient(transport=transport, base_url="http://test") as client:
+            assert (await client.get("/length?text=a")).is_client_error
+            answer = await client.get("/length?text=a+b", headers={"Authorization": "Bearer k"})
+            return await client.get(f"/ai/traces/{answer.json()['trace_id']}")
+
+    assert asyncio.run(main()).json()["output"] == 2
+
+
+def test_the_guides_tests_pass_and_leave_no_store():
+    save_files_of("guides/testing.md")
+    subprocess.run([sys.executable, "-m", "pytest", "-W", "error", "test_app.py"], check=True)
+    assert not Path(".great-ai").exists()
 
 
 def test_the_tutorial_goes_round_the_whole_loop(serve):
