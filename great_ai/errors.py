@@ -54,3 +54,7 @@ class UnsupportedError(GreatAIError):
 
 class UnavailableError(GreatAIError):
     """A served function takes no call just now. A later one may succeed."""
+
+
+class DeadlineError(TimeoutError):
+    """A served call's time limit has passed. A timeout of the user's own code is not this."""

@@ -1,5 +1,6 @@
 """Help for the tests of your own wrapped functions."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -53,6 +54,8 @@ def isolated(models: Mapping[str, Any] | None = None) -> Iterator[_Calls]:
     if models is not None and not isinstance(models, Mapping):
         raise TypeError('models takes objects by key: isolated(models={"key": model}).')
     outer = current()
+    logger = logging.getLogger("great_ai")
+    log_level = logger.level
     with (
         tempfile.TemporaryDirectory(prefix="great-ai-test-", ignore_cleanup_errors=True) as home,
         mock.patch.dict(os.environ, GREAT_AI_HOME=home),
@@ -64,6 +67,7 @@ def isolated(models: Mapping[str, Any] | None = None) -> Iterator[_Calls]:
             try:
                 yield calls
             finally:
+                logger.setLevel(log_level)
                 calls._keep()
 
 

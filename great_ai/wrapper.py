@@ -123,19 +123,16 @@ class GreatAI(Generic[P, R_co]):
         """Call the function as a request does, from a route or a task of your own.
 
         The call is queued, batched, limited and counted in the metrics, and it follows aliases.
-        A sync function runs on its own thread, so the event loop stays free. Whatever the
-        function raises is recorded, and raised here.
+        A sync function runs on its own thread, so the event loop stays free. It gets copies of the
+        arguments. Whatever it raises is recorded, and raised here.
 
         Raises:
             TimeoutError: There was no answer within `Limits.timeout_seconds`.
             GreatAIError: The queue is full, or a model cannot be loaded. Try again later.
         """
-        if (context := current_context()).is_offline:
-            return await self._endpoint.call_async(context, args, kwargs)
+        from great_ai.serving.submitting import submit
 
-        from great_ai.serving.dispatcher import dispatcher_of
-
-        return await dispatcher_of(runtime.current(), self._function).submit(args, kwargs)
+        return await submit(self._endpoint, args, kwargs)
 
     @property
     def version(self) -> str:

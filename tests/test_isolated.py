@@ -1,14 +1,16 @@
 """`great_ai.testing.isolated`, as users' tests use it."""
 
 import asyncio
+import logging
 import os
+import threading
 from pathlib import Path
 
 import pytest
 
 from great_ai import GreatAI, SqliteDriver, add_ground_truth, configure, save_model, use_model
 from great_ai.testing import isolated
-from tests.server.in_process import predict
+from tests.server.in_process import predict, until
 from tests.stored import stored_traces
 
 
@@ -80,3 +82,18 @@ def test_a_failed_call_is_listed_and_a_failed_test_still_cleans_up(scale):
         scale(1)
     assert [trace.status for trace in calls.traces] == ["failed"]
     assert "GREAT_AI_HOME" not in os.environ
+
+
+def test_many_blocks_leave_no_threads_files_or_log_level(scale):
+    def use():
+        with isolated(models={"factor": 1}) as calls:
+            configure(log_level=logging.ERROR)
+            asyncio.run(scale.submit(1))
+        return calls
+
+    kept = [use()]
+    threads, files = threading.active_count(), len(list(Path("/dev/fd").iterdir()))
+    kept += [use() for _ in range(20)]
+    asyncio.run(until(lambda: threading.active_count() <= threads))
+    assert len(list(Path("/dev/fd").iterdir())) <= files
+    assert logging.getLogger("great_ai").level == logging.INFO

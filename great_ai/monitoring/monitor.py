@@ -77,7 +77,8 @@ class Monitor:
             return result
 
     def _update_gauges(self, result: Traffic | Quality | Drift) -> None:
-        metrics, name = self._deployment.runtime.metrics, self._function.name
+        metrics = self._deployment.runtime.metrics
+        name = metrics.label_of(self._function)
         if isinstance(result, Quality):
             metrics.publish(metrics.quality, name, result.metrics)
         elif isinstance(result, Drift):

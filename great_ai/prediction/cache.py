@@ -46,16 +46,19 @@ class PredictionCache:
         self, key: CacheKey, outcome: Outcome | None, size: int, *, is_awaited: bool
     ) -> None:
         """End a run. Its waiters share its answer or the function's failure, or claim again."""
-        shared = outcome and outcome.reusable
+        reusable = None if outcome is None else outcome.reusable
         with self._lock:
             flight = self._flights.pop((key, is_awaited))
-            if shared is not None:
-                self._outcomes[key] = shared
+            if reusable is not None:
+                self._outcomes[key] = reusable
                 while len(self._outcomes) > size:
                     self._outcomes.popitem(last=False)
-        if flight is not None:
-            has_raised = outcome and outcome.has_run and isinstance(outcome.error, Exception)
-            flight.set_result(outcome if has_raised else shared)
+        if flight is None:
+            return
+        if outcome is not None and outcome.has_run and isinstance(outcome.error, Exception):
+            flight.set_result(outcome)
+        else:
+            flight.set_result(reusable)
 
     def count_hit(self) -> None:
         with self._lock:

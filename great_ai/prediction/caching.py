@@ -29,13 +29,20 @@ def cache_of(function: Function, context: Context) -> PredictionCache:
 def key_of(function: Function, call: Call) -> CacheKey | None:
     """`None` for a call that cannot be cached."""
     context = call.context
-    if not cache_size(function, context):
-        return None
-    # A nested call takes its caller's model versions, which may then not be its usual ones.
-    if call.caller is not None and context.models.has_conflicts:
+    if not cache_size(function, context) or _may_have_other_versions(call):
         return None
     content = fingerprint(list(call.arguments.values()))
     return None if content is None else (context.models.generation, content)
+
+
+def may_keep(call: Call) -> bool:
+    """Asked after the run, because versions can come into conflict during it."""
+    return call.key is not None and not _may_have_other_versions(call)
+
+
+def _may_have_other_versions(call: Call) -> bool:
+    """A nested call takes its caller's model versions, which may not be its usual ones."""
+    return call.caller is not None and call.context.models.has_conflicts
 
 
 def plan(

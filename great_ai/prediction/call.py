@@ -24,7 +24,7 @@ LARGE_BYTES = 64 * 1024
 """Working on a larger value would hold up an event loop, so that work goes to a thread."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Outcome:
     output: Any = None
     encoded_output: Json = None
@@ -35,6 +35,7 @@ class Outcome:
     """How long the function ran, if it ran for this call."""
     output_bytes: int = 0
     has_secrets: bool = False
+    """Whether the run, or a call that it made, had a parameter that is not logged."""
     is_cached: bool = False
     reusable: "Outcome | None" = None
     """A copy for the cache, made before anybody could change the output."""
@@ -42,11 +43,6 @@ class Outcome:
     @property
     def has_run(self) -> bool:
         return self.milliseconds is not None
-
-    @property
-    def is_timeout(self) -> bool:
-        """Whether the time limit ended the call, and not a timeout inside the function."""
-        return isinstance(self.error, TimeoutError) and not self.has_run
 
     @property
     def status(self) -> Status:

@@ -52,7 +52,9 @@ class Converter:
         return arguments
 
     def _convert_field(self, name: str, given: Sequence[str | bytes]) -> Any:
-        validate, readings, errors = self._single[name].validate_python, _readings(given), []
+        validate = self._single[name].validate_python
+        readings = _readings(given)
+        errors = []
         for reading in readings:
             try:
                 return validate({name: reading})
@@ -60,9 +62,10 @@ class Converter:
                 errors.append(error)
         if not any(given):
             return validate({})
-        # The error is about the reading that was surely meant.
-        is_json = len(readings) == 3 and isinstance(readings[1], dict | list)
-        raise errors[is_json]
+        # A field that holds a JSON object or list was surely meant as one.
+        if len(readings) == 3 and isinstance(readings[1], dict | list):
+            raise errors[1]
+        raise errors[0]
 
     @cached_property
     def _single(self) -> dict[str, TypeAdapter[Any]]:

@@ -2,11 +2,15 @@
 
 Requests, `submit`, Python calls, batches and evaluations all take it. They differ in the
 `Context` that they bring, and in where they let the function run.
+
+Each step has a form that blocks and a form for an event loop: `answer` and `answer_async`,
+`run` and `run_async`, `record` and `record_soon`, `abandon` and `cancel`. An awaited call has a
+receipt, a future that is done once its trace is stored.
 """
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -67,6 +71,9 @@ class Endpoint:
         call.receipt = asyncio.get_running_loop().create_future()
         try:
             await rest
+        except asyncio.CancelledError as error:
+            await self.cancel([call], error)
+            raise
         except BaseException as error:
             self.abandon([call], error)
             raise
@@ -137,6 +144,9 @@ class Endpoint:
                 for call, flight in waiting:
                     caching.share(self.function, call, await asyncio.wrap_future(flight))
                 unanswered = [call for call, _ in waiting]
+        except asyncio.CancelledError as error:
+            await self.cancel(calls, error)
+            raise
         except BaseException as error:
             self.abandon(calls, error)
             raise
@@ -206,9 +216,21 @@ class Endpoint:
             self.record_soon([call])
         return is_first
 
+    def cancel(self, calls: Sequence[Call], error: BaseException) -> Awaitable[object]:
+        """End the calls of a cancelled task, which should wait for the result: their receipts."""
+        loop = asyncio.get_running_loop()
+        ended = _end(calls, [Outcome(error=error)] * len(calls))
+        # A receipt that the task was awaiting has been cancelled with it.
+        receipts = [loop.create_future() for _ in ended]
+        for call, receipt in zip(ended, receipts, strict=True):
+            call.receipt = receipt
+        self.record_soon(ended)
+        return asyncio.gather(*receipts, return_exceptions=True)
+
     def abandon(self, calls: Sequence[Call], error: BaseException) -> None:
-        """The caller was cancelled or interrupted, and may be gone before a later write."""
-        self._store(_end(calls, [Outcome(error=error)] * len(calls)))
+        """End the calls of a caller that was interrupted, and may be gone before a later write."""
+        ended = _end(calls, [Outcome(error=error)] * len(calls))
+        self._store(ended)
 
     def _store(self, calls: Sequence[Call]) -> None:
         if records := self._records(calls):
@@ -241,6 +263,9 @@ def end(call: Call, outcome: Outcome) -> bool:
         call.outcome = outcome
     if outcome.output_bytes > LARGE_BYTES:
         call.is_large = True
+    # An outcome that the cache has shared comes from a run under another caller.
+    if outcome.has_secrets and call.caller is not None:
+        call.caller.note_secret()
     caching.settle(call, outcome)
     return True
 

@@ -8,6 +8,7 @@ from types import CoroutineType
 from typing import Any
 
 from great_ai.errors import GreatAIError
+from great_ai.prediction import caching
 from great_ai.prediction.call import Call, Outcome
 from great_ai.prediction.function import Function
 from great_ai.prediction.scope import Scope, active_scope
@@ -61,8 +62,8 @@ class Run:
     def outcomes(self) -> list[Outcome] | None:
         """One for each call, or `None` when a batch failed and any item may be to blame."""
         milliseconds = (perf_counter() - self._began) * 1000
-        scope, calls = self._scope, self.calls
-        scope.is_open = False
+        calls = self.calls
+        self._scope.is_open = False
         error = self._error
         if error is None:
             try:
@@ -74,13 +75,9 @@ class Run:
                 error = bad_result
         if len(calls) > 1 and not isinstance(error, KeyboardInterrupt):
             return None
-        failure = Outcome(
-            error=error,
-            logged=scope.logged,
-            models=tuple(scope.models),
-            milliseconds=milliseconds,
-            has_secrets=scope.has_secrets,
-        )
+        failure = self._outcome()
+        failure.error = error
+        failure.milliseconds = milliseconds
         return [failure] * len(calls)
 
     def _items(self) -> list[Any]:
@@ -95,15 +92,25 @@ class Run:
         return items
 
     def _success(self, call: Call, output: Any, milliseconds: float) -> Outcome:
-        logged, models = self._scope.logged, tuple(self._scope.models)
         encoded = encode(output)
         size, is_data = _measure(encoded)
-        outcome = Outcome(output, encoded, None, logged, models, milliseconds, size)
-        if call.key is not None and is_data and size <= _LARGEST_CACHED_BYTES:
-            copy = snapshot(output)
-            outcome.reusable = Outcome(copy, encoded, None, logged, models, None, size)
+        outcome = self._outcome(output, encoded, size)
+        outcome.milliseconds = milliseconds
+        if is_data and size <= _LARGEST_CACHED_BYTES and caching.may_keep(call):
+            outcome.reusable = self._outcome(snapshot(output), encoded, size)
             outcome.reusable.is_cached = True
         return outcome
+
+    def _outcome(self, output: Any = None, encoded: Json = None, size: int = 0) -> Outcome:
+        scope = self._scope
+        return Outcome(
+            output=output,
+            encoded_output=encoded,
+            output_bytes=size,
+            logged=scope.logged,
+            models=tuple(scope.models),
+            has_secrets=scope.has_secrets,
+        )
 
 
 def _measure(encoded: Json) -> tuple[int, bool]:

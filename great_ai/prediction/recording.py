@@ -5,7 +5,7 @@ from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
-from great_ai.errors import ArgumentValidationError
+from great_ai.errors import ArgumentValidationError, DeadlineError
 from great_ai.prediction.call import Call, Outcome
 from great_ai.prediction.function import Function
 from great_ai.tracing.documents import FORMAT, Document, encode_exception, encode_logged
@@ -62,6 +62,8 @@ def error_text(function: Function, outcome: Outcome) -> str:
     name = type(error).__name__
     if outcome.status == "refused" and isinstance(error, ArgumentValidationError):
         name = ArgumentValidationError.__name__  # its subclasses are private
+    elif isinstance(error, DeadlineError):
+        name = TimeoutError.__name__
     with suppress(Exception):  # its `__str__` may raise too
         if not _may_quote_secret(function, outcome) and (message := str(error)):
             return f"{name}: {message}"

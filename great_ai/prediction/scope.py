@@ -40,8 +40,9 @@ class Scope:
         self.is_open = True
         self.logged: dict[str, Any] = {}
         self.models: dict[tuple[str, int], None] = {}
-        caller = self.call and self.call.caller
-        self.versions: dict[Wanted, int] = caller.versions if caller else {}
+        self.versions: dict[Wanted, int] = {}
+        if self.call is not None and self.call.caller is not None:
+            self.versions = self.call.caller.versions
         self.has_secrets = False
         self._calls = calls
         if function.secrets:
@@ -53,6 +54,13 @@ class Scope:
         for call in self._calls:
             if call.caller is not None:
                 call.caller.note_secret()
+
+    def is_within(self, function: "Function") -> bool:
+        """Whether this is a run of the function, or one that a run of it is waiting for."""
+        if not self.is_open:
+            return False
+        callers = {call.caller for call in self._calls if call.caller is not None}
+        return function is self.function or any(each.is_within(function) for each in callers)
 
     def use_model(self, request: ModelRequest) -> LoadedModel:
         models = self.context.models

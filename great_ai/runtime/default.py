@@ -1,6 +1,7 @@
 """The runtime of this process, and `configure`, which sets it up."""
 
 import logging
+import os
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -115,6 +116,11 @@ def replaced_by(runtime: Runtime | None) -> Iterator[None]:
             used.close()
 
 
+def _restart_after_fork() -> None:
+    if _current is not None:
+        _current.restart_after_fork()
+
+
 def _settings_for_a_worker() -> dict[str, object]:
     """What a map's worker passes to `configure`. Its generators are the map's to seed."""
     if _current is None:
@@ -147,6 +153,9 @@ def _callers_driver() -> TracingDatabaseDriver:
     factory: DriverFactory = inheritance.inherited("trace store")
     return factory()
 
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_restart_after_fork)
 
 inheritance.sources["settings"] = _settings_for_a_worker
 inheritance.sources["trace store"] = _driver_for_a_worker

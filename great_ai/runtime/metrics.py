@@ -2,9 +2,9 @@
 
 import os
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from math import nan
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -12,6 +12,9 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from great_ai.models.requests import ModelRequest
 from great_ai.runtime.latency import Latencies, with_histogram
 from great_ai.tracing.recorder import StorageStatus
+
+if TYPE_CHECKING:
+    from great_ai.prediction.function import Function
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -25,6 +28,7 @@ class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
         self._lock = threading.Lock()
+        self._labels: dict[Function, str] = {}
         shared: dict[str, Any] = {"namespace": _NAMESPACE, "registry": self._registry}
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
@@ -57,6 +61,14 @@ class Metrics:
         self._lost = counter("traces_lost", "Traces that nothing could store.")
         self._lost_so_far = 0
 
+    def label_of(self, function: "Function") -> str:
+        """What a function's series are kept under. Two services may each have a `predict`."""
+        with self._lock:
+            if function not in self._labels:
+                namesakes = sum(other.name == function.name for other in self._labels)
+                self._labels[function] = f"{function.name}/{namesakes}"
+            return self._labels[function]
+
     def set_model_versions(self, versions: Mapping[ModelRequest, int]) -> None:
         for request, version in versions.items():
             self._model_version.labels(request.key, request.version).set(version)
@@ -78,21 +90,22 @@ class Metrics:
             # Workers that share their metrics cannot remove a series, so a stale one reads NaN.
             gauge.labels(function, label).set(values.get(label, nan))
 
-    def render(self, functions: Collection[str]) -> bytes:
+    def render(self, functions: Iterable["Function"]) -> bytes:
         """What a service of these functions shows to a scraper."""
         registry = self._registry
         if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
             registry = CollectorRegistry()
             MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-        return generate_latest(_OfFunctions(registry, functions))
+        names = {self.label_of(function): function.name for function in functions}
+        return generate_latest(_OfFunctions(registry, names))
 
 
 class _OfFunctions:
     """A registry's metrics without other functions' series. One function needs no label."""
 
-    def __init__(self, registry: CollectorRegistry, functions: Collection[str]) -> None:
+    def __init__(self, registry: CollectorRegistry, names_by_label: Mapping[str, str]) -> None:
         self._registry = registry
-        self._functions = functions
+        self._names = names_by_label
 
     def collect(self) -> Iterator[Metric]:
         for family in with_histogram(self._registry.collect()):
@@ -103,7 +116,9 @@ class _OfFunctions:
     def _shown(self, family: Metric) -> Iterator[Any]:
         for sample in family.samples:
             labels = dict(sample.labels)
-            function = labels.pop(_FUNCTION, None)
-            if function is not None and function not in self._functions:
-                continue
-            yield sample if len(self._functions) > 1 else sample._replace(labels=labels)
+            if (label := labels.pop(_FUNCTION, None)) is not None:
+                if label not in self._names:
+                    continue
+                if len(self._names) > 1:
+                    labels = {_FUNCTION: self._names[label], **labels}
+            yield sample._replace(labels=labels)

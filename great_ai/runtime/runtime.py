@@ -43,10 +43,7 @@ class Runtime:
         self.caches: WeakKeyDictionary[Function, PredictionCache] = WeakKeyDictionary()
         self.dispatchers: dict[Function, Dispatcher] = {}
         """One for each function that has been served."""
-        self.upkeep = Upkeep()
-        self.upkeep.add(self.models.follow_aliases, _ALIAS_SECONDS)
-        self.upkeep.add(self._load_models, _ALIAS_SECONDS)
-        self.upkeep.add(self.refresh_gauges, _GAUGE_SECONDS)
+        self.upkeep = self._new_upkeep()
         self.lock = threading.RLock()
         self._keeps_stores = keeps_stores
         self._context: Context | None = None
@@ -106,16 +103,31 @@ class Runtime:
         self.metrics.set_storage(self.stores.recorder.status())
 
     def close(self) -> None:
-        """End the threads that this runtime has started."""
+        """End the threads that this runtime has started, and close its files."""
         self.upkeep.stop(waits=True)
         for dispatcher in list(self.dispatchers.values()):
             dispatcher.close()
+        self.stores.close()
+
+    def restart_after_fork(self) -> None:
+        """A child has none of its parent's threads, so nothing there may wait for one."""
+        self.lock = threading.RLock()
+        self.dispatchers.clear()
+        self.caches.clear()
+        self.upkeep = self._new_upkeep()
+
+    def _new_upkeep(self) -> Upkeep:
+        upkeep = Upkeep()
+        upkeep.add(self.models.follow_aliases, _ALIAS_SECONDS)
+        upkeep.add(self._load_models, _ALIAS_SECONDS)
+        upkeep.add(self.refresh_gauges, _GAUGE_SECONDS)
+        return upkeep
 
     def _load_models(self) -> None:
         failure = None
         for dispatcher in list(self.dispatchers.values()):
             try:
-                dispatcher.load_models()
+                dispatcher.all_models.load()
             except Exception as error:  # the other functions' models must still be loaded
                 failure = error
         if failure is not None:

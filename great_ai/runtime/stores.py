@@ -83,6 +83,13 @@ class Stores:
             raise _not_yet()
         return exists
 
+    def close(self) -> None:
+        """Let go of threads and files. They are opened again if they are needed."""
+        if self._recorder is not None:
+            self._recorder.close()
+        if self._opened is not None:
+            self.traces.close()
+
     def _has_waiting_traces(self) -> bool:
         # A trace enters the store before it leaves the spool, so the spool must be asked first.
         return self.recorder.status().waiting > 0

@@ -7,7 +7,7 @@ from time import perf_counter
 
 from prometheus_client import Counter
 
-from great_ai.errors import ArgumentValidationError, UnavailableError
+from great_ai.errors import ArgumentValidationError, DeadlineError, UnavailableError
 from great_ai.prediction.call import Outcome
 from great_ai.runtime.latency import FunctionLatencies
 from great_ai.runtime.metrics import Metrics
@@ -22,14 +22,17 @@ _CODES = {"ok": 200, "refused": 422, "cancelled": CLIENT_LEFT, "failed": 500}
 
 def status_code(outcome: Outcome) -> int:
     """How a call ended as an HTTP status, which is how the metrics say it for every protocol."""
-    return 504 if outcome.is_timeout else _CODES[outcome.status]
+    # These also come out of a function that has submitted a call to another.
+    if isinstance(outcome.error, UnavailableError | DeadlineError):
+        return _code_of(outcome.error)
+    return _CODES[outcome.status]
 
 
 def _code_of(error: BaseException) -> int:
     match error:
         case UnavailableError():
             return 503
-        case TimeoutError():
+        case DeadlineError():
             return 504
         case asyncio.CancelledError():
             return CLIENT_LEFT

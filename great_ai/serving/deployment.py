@@ -50,11 +50,12 @@ class Deployment:
 
     @property
     def has_models_loaded(self) -> bool:
-        return all(dispatcher.has_models_loaded for dispatcher in self.dispatchers)
+        return all(dispatcher.all_models.has_loaded for dispatcher in self.dispatchers)
 
     @property
     def is_stuck(self) -> bool:
-        return any(dispatcher.is_stuck for dispatcher in self.dispatchers)
+        # The service's functions may submit calls to functions that have no route.
+        return any(each.is_stuck for each in list(self.runtime.dispatchers.values()))
 
     def start(self) -> None:
         """Have upkeep load every function's models, before anybody has called it."""

@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from time import perf_counter
-from typing import Any
 
 from great_ai.errors import UnavailableError
 from great_ai.prediction import caching
@@ -13,14 +11,13 @@ from great_ai.prediction.cache import Flight
 from great_ai.prediction.call import Outcome
 from great_ai.prediction.endpoint import Endpoint, end
 from great_ai.prediction.function import Function
-from great_ai.prediction.recording import result_of
 from great_ai.prediction.scope import current_scope
 from great_ai.runtime import Runtime
 from great_ai.serving import slow
 from great_ai.serving.counting import Counts
+from great_ai.serving.model_gate import ModelGate
 from great_ai.serving.runners import Runner, runner_for
 from great_ai.serving.served_call import Begin, ServedCall
-from great_ai.tracing.trace import Trace
 
 
 class Dispatcher:
@@ -31,26 +28,26 @@ class Dispatcher:
 
     Attributes:
         admitted: How many calls are waiting, running or being stored.
+        all_models: What a request waits for: a service is ready only with its helpers' models.
+        own_models: What a submitted call waits for, as its app may have unrelated helpers.
     """
 
     def __init__(self, runtime: Runtime, function: Function) -> None:
         self.runtime = runtime
         self.function = function
         self.endpoint = Endpoint(function)
-        self.counts = Counts(runtime.metrics, function.name)
+        self.counts = Counts(runtime.metrics, runtime.metrics.label_of(function))
         self.admitted = 0
-        self._has_had_models = False
+        self.all_models = ModelGate(runtime, function, with_helpers=True)
+        self.own_models = ModelGate(runtime, function, with_helpers=False)
         self._arrivals: dict[asyncio.AbstractEventLoop, list[ServedCall]] = {}
         self._runner = runner_for(self.endpoint, self.counts.batch_size.observe)
-
-    async def submit(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Trace[Any]:
-        begin = partial(self.endpoint.begin_python, args=args, kwargs=kwargs)
-        return result_of(await self.serve(begin, perf_counter()))
 
     async def serve(
         self,
         begin: Begin,
         arrived_at: float,
+        models: ModelGate,
         is_large: bool = False,
         hang_up: Callable[[], Awaitable[object]] | None = None,
     ) -> ServedCall:
@@ -59,23 +56,24 @@ class Dispatcher:
         Args:
             begin: Gives the new call its arguments, through `Endpoint.begin`.
             arrived_at: When the request arrived, by `perf_counter`.
+            models: What must be loaded before the call begins.
             is_large: Whether `begin` would hold up the event loop.
             hang_up: Returns once the caller has gone, so that its call need not run.
 
         Raises:
             UnavailableError: The queue is full, the function is stuck, or a model is missing.
-            TimeoutError: The time was up before the call could begin.
+            DeadlineError: The time was up before the call could begin.
             Exception: Whatever `begin` raises.
         """
         self.check_capacity(arrived_at)
-        self.admitted += 1
         loop = asyncio.get_running_loop()
         caller = current_scope()
         context = self.runtime.context if caller is None else caller.context
         call = ServedCall(context, caller, loop, begin, arrived_at, hang_up)
+        self.admitted += 1
         try:
-            if is_large or not self._has_had_models:
-                await self._prepare(call, is_large)
+            if is_large or not models.is_open:
+                await self._prepare(call, models, is_large)
             if loop in self._arrivals:
                 self._arrivals[loop].append(call)
             else:
@@ -83,10 +81,9 @@ class Dispatcher:
                 loop.call_soon(self._admit_arrivals, loop)
             await call.receipt
         except BaseException as error:
-            if call.has_begun and not isinstance(error, Exception):
-                self.endpoint.abandon([call], error)
-                self._runner.drop(call)
             self.counts.add_error(error, arrived_at)
+            if call.has_begun and not isinstance(error, Exception):
+                await self._give_up(call, error)
             raise
         finally:
             self.admitted -= 1
@@ -97,6 +94,7 @@ class Dispatcher:
     def check_capacity(self, arrived_at: float) -> None:
         """Refuse, and count, a request for which there is no room. Ask before reading a body."""
         max_queued = self.runtime.settings.limits.max_queued
+        # Each condition has a cheap test first, as this runs for every request.
         if self.admitted >= max_queued and self.queued >= max_queued:
             error = UnavailableError("Too many predictions are waiting. Try again.")
         elif self._runner.busy_threads and self.is_stuck:
@@ -115,16 +113,6 @@ class Dispatcher:
         """Whether every thread of a sync function is past the time limit."""
         return self._runner.is_stuck(self.runtime.settings.limits.timeout_seconds)
 
-    @property
-    def has_models_loaded(self) -> bool:
-        models = self.runtime.context.models
-        return all(map(models.has_loaded, self.function.model_requests(models)))
-
-    def load_models(self) -> None:
-        models = self.runtime.context.models
-        for request in self.function.model_requests(models):
-            models.get(request)
-
     def refresh_gauges(self) -> None:
         self.counts.write()
         self.counts.queue_depth.set(self.queued)
@@ -132,25 +120,29 @@ class Dispatcher:
     def close(self) -> None:
         self._runner.close()
 
-    async def _prepare(self, call: ServedCall, is_large: bool) -> None:
+    async def _prepare(self, call: ServedCall, models: ModelGate, is_large: bool) -> None:
         """Do on a thread what would hold up the event loop."""
         try:
-            async with asyncio.timeout(call.seconds_left):
-                if not self._has_had_models:
-                    await self._wait_for_models()
+            async with asyncio.timeout(call.seconds_left) as timeout:
+                if not models.is_open:
+                    await models.wait()
                 if is_large:
                     call.is_large = True
                     await asyncio.to_thread(call.begin)
         except TimeoutError:
-            raise call.timeout_error() from None
+            if timeout.expired():
+                raise call.deadline_error() from None
+            raise
 
-    async def _wait_for_models(self) -> None:
-        if not self.has_models_loaded:
-            try:
-                await asyncio.to_thread(self.load_models)
-            except Exception as error:
-                raise UnavailableError("A model cannot be loaded; see the log.") from error
-        self._has_had_models = True
+    async def _give_up(self, call: ServedCall, error: BaseException) -> None:
+        """Record a call whose caller was cancelled or interrupted, and spend no more on it."""
+        if isinstance(error, asyncio.CancelledError):
+            stored = self.endpoint.cancel([call], error)
+            self._runner.drop(call)
+            await stored
+        else:
+            self.endpoint.abandon([call], error)
+            self._runner.drop(call)
 
     def _admit_arrivals(self, loop: asyncio.AbstractEventLoop) -> None:
         calls = []
@@ -159,23 +151,20 @@ class Dispatcher:
                 continue
             try:
                 call.variables.run(call.begin)
-            except (StopIteration, SystemExit) as error:  # a future cannot carry these to a task
-                call.receipt.set_exception(
-                    RuntimeError(f"Validation raised {type(error).__name__}")
-                )
             except Exception as error:
                 call.receipt.set_exception(error)
             else:
                 calls.append(call)
 
-        group, watch = slow.group_to_join(loop), self._start_watching
+        group = slow.group_to_join(loop)
+        # The shared timer would notice too late that a very short time limit has passed.
         is_limit_short = self.runtime.settings.limits.timeout_seconds < slow.LATEST_SECONDS
         for call in calls:
             if is_limit_short:
-                watch(call)
+                self._start_watching(call)
             else:
                 call.slow_group = group
-                group[call] = watch
+                group[call] = self._start_watching
         self._dispatch(calls)
         self.runtime.upkeep.start()
 
@@ -215,15 +204,13 @@ class Dispatcher:
         """End the call when its time is up, or when its caller has left."""
         try:
             async with asyncio.timeout(call.seconds_left):
-                if call.hang_up is not None:
-                    await call.hang_up()
-                    # A thread cannot be stopped, and its result is worth recording and caching.
-                    if self._runner.can_interrupt(call):
-                        self._cut_short(call, asyncio.CancelledError("The client left."))
-                        return
+                # A thread cannot be stopped, and its result is worth recording and caching.
+                if await call.wait_for_hang_up() and self._runner.can_interrupt(call):
+                    self._cut_short(call, asyncio.CancelledError("The client left."))
+                    return
                 await asyncio.Event().wait()
         except TimeoutError:
-            self._cut_short(call, call.timeout_error())
+            self._cut_short(call, call.deadline_error())
 
     def _cut_short(self, call: ServedCall, error: BaseException) -> None:
         if self.endpoint.cut_short(call, error):

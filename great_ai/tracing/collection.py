@@ -58,3 +58,6 @@ class Collection(ABC):
     def check(self) -> None:
         """Raise `StorageError` unless the store answers."""
         self.fetch("")
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of open files until the next use."""

@@ -113,6 +113,11 @@ class Recorder(Sink):
         self._spool.discard(trace_ids)
         self._collection.remove(trace_ids)
 
+    def close(self) -> None:
+        self._writer.close()
+        self._delivery_thread.close()
+        self._spool.close()
+
     def _store_waiting(self) -> None:
         with self._lock:
             records, self._waiting = self._waiting, []

@@ -56,6 +56,9 @@ class Spool:
                 for trace_id in trace_ids:
                     self._database.write(_DELETE, [clean_text(trace_id)])
 
+    def close(self) -> None:
+        self._database.close()
+
     def __len__(self) -> int:
         if not self._database.exists():
             return 0

@@ -36,6 +36,17 @@ def test_helpers_agree_though_the_call_itself_saves_a_version():
     assert both().output == [0, 0]
 
 
+def test_an_answer_from_a_callers_version_is_not_cached_for_the_functions_own():
+    save_model(0, "number")
+    outer = GreatAI.create(use_model("number")(lambda calls, model: calls and inner().output))
+    outer(False)
+    save_model(1, "number")
+    inner = GreatAI.create(helper())
+
+    assert outer(True).output == 0
+    assert inner().output == 1
+
+
 @pytest.fixture
 def pinned_to_0():
     for number in (0, 1):

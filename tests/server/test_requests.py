@@ -1,13 +1,16 @@
 """What a request's headers ask for, and bodies that are not what the route takes."""
 
+import asyncio
 import gzip
 import io
 import json
+from typing import Annotated
 
 import pytest
 from PIL import Image
+from pydantic import AfterValidator
 
-from great_ai import GreatAI
+from great_ai import GreatAI, Limits, configure
 from great_ai.tracing.trace import BASIC_FIELDS
 from tests.server.in_process import ask, predict
 from tests.server.running import GREETER, wait_for
@@ -111,3 +114,36 @@ def test_the_access_log_has_a_line_of_json_for_each_request_and_no_secret(serve)
     assert first["trace_id"] == trace["trace_id"]
     assert (second["path"], second["status"], second["trace_id"]) == ("/traces/x\ny", 401, None)
     assert "s3cret" not in server.log
+
+
+@pytest.mark.parametrize("size", [1, 100_000])
+@pytest.mark.parametrize("error", [TimeoutError, StopIteration, asyncio.CancelledError, SystemExit])
+def test_whatever_a_validator_raises_is_a_500_that_quotes_nothing(error, size):
+    def explode(text):
+        raise error("private")
+
+    @GreatAI.create
+    def echo(text: Annotated[str, AfterValidator(explode)]) -> str:
+        return text
+
+    answer = ask(echo, "POST", "/predict", json={"text": "x" * size})
+    assert answer.status_code == 500
+    assert "private" not in answer.text
+
+
+def test_the_time_limit_holds_where_a_host_cannot_tell_of_a_hang_up():
+    configure(limits=Limits(timeout_seconds=0.3))
+
+    @GreatAI.create
+    async def endless():
+        await asyncio.Event().wait()
+
+    async def host(scope, receive, send):
+        messages = [{"type": "http.request", "body": b"{}"}]
+
+        async def receive_once():
+            return messages.pop()
+
+        await endless.app(scope, receive_once if scope["type"] == "http" else receive, send)
+
+    assert ask(host, "POST", "/predict", json={}).status_code == 504

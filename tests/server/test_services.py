@@ -226,3 +226,10 @@ def test_batch_and_evaluate_ask_which_function_is_meant():
     assert "A!" in Path("out.csv").read_text()
     by_function = {trace.function: trace for trace in stored_traces()}
     assert by_function["shout"].parent_id == by_function["exclaim"].trace_id
+
+
+def test_functions_of_one_name_in_two_services_have_their_own_metrics():
+    busy, idle = GreatAI.create(lambda x: x), GreatAI.create(lambda x: -x)
+    ask(busy, "POST", "/predict", json={"x": 1})
+    assert 'great_ai_requests_total{status="200"} 1.0' in ask(busy, "GET", "/metrics").text
+    assert 'great_ai_requests_total{status="200"} 0.0' in ask(idle, "GET", "/metrics").text

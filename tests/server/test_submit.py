@@ -2,7 +2,9 @@
 
 import asyncio
 import contextvars
+import multiprocessing
 import threading
+import time
 
 import httpx
 import pytest
@@ -12,14 +14,17 @@ from great_ai import (
     ArgumentValidationError,
     GreatAI,
     Limits,
+    add_ground_truth,
     configure,
     current_trace_id,
+    parameter,
     promote_model,
     save_model,
     use_model,
 )
 from great_ai.errors import GreatAIError
-from tests.server.in_process import ask, dispatcher, until
+from great_ai.tracing.sqlite.collection import SqliteCollection
+from tests.server.in_process import ask, dispatcher, talk, until
 from tests.stored import stored_traces
 
 tenant = contextvars.ContextVar("tenant", default=None)
@@ -105,6 +110,150 @@ def test_a_cancelled_submit_leaves_the_queue(gate):
     asyncio.run(main())
     assert started == [1, 3]
     assert [trace.status for trace in stored_traces()] == ["ok", "cancelled", "ok"]
+
+
+@pytest.mark.parametrize("way", ["call", "submit"])
+def test_a_cancelled_call_is_stored_off_the_loop_before_its_task_ends(way, monkeypatch):
+    writers = []
+    insert = SqliteCollection.insert
+
+    def noting_insert(self, records):
+        writers.append(threading.current_thread())
+        time.sleep(0.05)
+        insert(self, records)
+
+    monkeypatch.setattr(SqliteCollection, "insert", noting_insert)
+    started = []
+
+    @GreatAI.create
+    async def endless():
+        started.append(True)
+        await asyncio.Event().wait()
+
+    async def main():
+        task = asyncio.create_task(endless() if way == "call" else endless.submit())
+        await until(lambda: started)
+        task.cancel()
+        await asyncio.wait([task])
+        assert task.cancelled()
+        return stored_traces()
+
+    assert [trace.status for trace in asyncio.run(main())] == ["cancelled"]
+    assert threading.main_thread() not in writers
+
+
+def test_arguments_that_change_while_a_call_waits_do_not_reach_it(gate):
+    @GreatAI.create
+    def total(numbers: list[int]) -> int:
+        gate.wait()
+        return sum(numbers)
+
+    async def main():
+        numbers = [1, 2]
+        task = asyncio.create_task(total.submit(numbers))
+        await asyncio.sleep(0.05)
+        numbers.append(100)
+        gate.set()
+        return await task
+
+    assert asyncio.run(main()).output == 3
+    assert total([1, 2]).output == 3
+
+
+def test_a_call_that_would_queue_behind_its_own_caller_is_refused():
+    @GreatAI.create(max_batch_size=4)
+    async def first(x: list[int]) -> list[int]:
+        return [(await second.submit(each)).output for each in x]
+
+    @GreatAI.create
+    async def second(x: int) -> int:
+        return (await first.submit(x + 1)).output
+
+    with pytest.raises(RuntimeError, match=r"Call first\(\) directly"):
+        asyncio.run(first.submit(1))
+
+
+def test_an_async_function_may_submit_to_itself():
+    @GreatAI.create
+    async def factorial(n: int) -> int:
+        return n * (await factorial.submit(n - 1)).output if n else 1
+
+    assert asyncio.run(factorial.submit(4)).output == 24
+
+
+def test_submit_works_in_a_forked_child():
+    double = GreatAI.create(lambda x: 2 * x)
+    asyncio.run(double.submit(1))
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: asyncio.run(asyncio.wait_for(double.submit(2), 10))
+    )
+    child.start()
+    child.join()
+    assert [trace.output for trace in stored_traces()] == [2, 4]
+
+
+def test_submit_needs_its_own_models_but_not_those_of_unrelated_helpers():
+    unrelated = use_model("not-saved")(lambda model: model)
+    assert asyncio.run(GreatAI.create(lambda: 1).submit()).output == 1
+    with pytest.raises(FileNotFoundError):
+        unrelated()
+
+    needy = GreatAI.create(use_model("missing")(lambda model: model))
+    with pytest.raises(GreatAIError, match="'missing' cannot be loaded"):
+        asyncio.run(needy.submit())
+
+
+def test_a_submitted_sync_function_is_off_the_loop_in_an_evaluation_too():
+    @GreatAI.create
+    def inner(x: int) -> int:
+        return asyncio.run(asyncio.sleep(0, x))  # this raises on a thread that runs a loop
+
+    @GreatAI.create
+    async def outer(x: int) -> int:
+        return (await inner.submit(x)).output
+
+    add_ground_truth([1, 2], [1, 2], train_split_ratio=0, test_split_ratio=1)
+    assert outer.evaluate().metrics["accuracy"] == 1
+
+
+def test_an_inner_function_that_is_stuck_makes_the_service_unready_and_its_answer_503(gate):
+    configure(limits=Limits(timeout_seconds=0.2))
+    inner = GreatAI.create(lambda: gate.wait())
+
+    @GreatAI.create
+    async def outer():
+        return (await inner.submit()).output
+
+    async def conversation(client):
+        assert (await client.post("/predict", json={})).status_code == 504
+        await until(lambda: dispatcher(inner).is_stuck)
+        return await client.get("/ready"), await client.post("/predict", json={})
+
+    ready, answer = talk(outer, conversation)
+    assert (ready.status_code, answer.status_code) == (503, 503)
+    assert answer.headers["retry-after"] == "1"
+
+
+def test_a_failure_that_is_shared_by_identical_calls_keeps_its_secret():
+    @GreatAI.create
+    @parameter("token", disable_logging=True)
+    async def check(token: str) -> bool:
+        await asyncio.sleep(0.05)
+        raise ValueError(f"Bad token {token}")
+
+    @GreatAI.create
+    async def log_in(user: str) -> bool:
+        return (await check("hunter2")).output
+
+    @GreatAI.create
+    async def page(number: int) -> bool:
+        return (await log_in("ann")).output
+
+    async def main():
+        await asyncio.gather(page(1), page(2), return_exceptions=True)
+
+    asyncio.run(main())
+    assert {trace.exception for trace in stored_traces()} == {"ValueError"}
 
 
 def test_submit_follows_an_alias():

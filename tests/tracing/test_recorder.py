@@ -15,6 +15,7 @@ from great_ai.tracing.own_driver import collection_of
 from great_ai.tracing.query import Query
 from great_ai.tracing.recorder import Recorder
 from great_ai.tracing.spool import Spool
+from tests.stored import stored_traces
 from tests.tracing.stores import DictDriver, eventually, ids, open_driver, record
 
 OK = (False, 0, 0)
@@ -262,3 +263,17 @@ def test_traces_outlive_their_process_and_leave_feedback_alone(mongod):
     eventually(lambda: runtime.current().stores.recorder.status() == OK)
     assert ids(store.select(Query())) == answered
     assert store.fetch(answered[0])["feedback"].startswith("given")
+
+
+def test_a_trace_is_stored_where_no_thread_can_be_started(monkeypatch):
+    @GreatAI.create
+    async def one():
+        return 1
+
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", refuse)
+        traces = [asyncio.run(asyncio.wait_for(one(), 10)) for _ in range(2)]
+    assert stored_traces() == traces

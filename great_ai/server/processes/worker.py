@@ -71,7 +71,7 @@ class Worker:
     def _get_ready(self, deployment: Deployment, access: Access) -> None:
         with self._reporting_failure():
             for dispatcher in deployment.dispatchers:
-                dispatcher.load_models()
+                dispatcher.all_models.load()
                 # The validator is built on first use, which should not be the first request.
                 dispatcher.function.signature.converter  # noqa: B018
             ready = summarise(deployment, access)

@@ -11,7 +11,7 @@ from great_ai.serving.served_call import ServedCall
 
 
 class AsyncBatchRunner(Runner):
-    """Runs one batch at a time, or `threads` of them."""
+    """Runs `threads` batches at a time on each event loop."""
 
     def __init__(self, endpoint: Endpoint, count_batch: Callable[[int], None]) -> None:
         super().__init__(endpoint, count_batch)

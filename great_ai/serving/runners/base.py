@@ -12,7 +12,8 @@ class Runner(ABC):
     """Runs one function's served calls, and has them recorded.
 
     Attributes:
-        busy_threads: What each is running, by the thread's number.
+        busy_threads: The batch that each thread is running, by the thread's number. An async
+            runner has none.
     """
 
     is_async = True
@@ -32,7 +33,7 @@ class Runner(ABC):
 
     @property
     def running(self) -> int:
-        """How many calls have left the queue for the function."""
+        """How many calls do not count against `max_queued`, as they hold a thread or a batch."""
         return 0
 
     def can_interrupt(self, call: ServedCall) -> bool:

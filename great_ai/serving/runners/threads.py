@@ -31,6 +31,7 @@ class ThreadRunner(Runner):
         function = endpoint.function
         self._queue = CallQueue()
         self._wake_ups: SimpleQueue[bool] = SimpleQueue()
+        """Each `True` has one thread drain the queue, and each `False` ends one."""
         self._ended: deque[Call] = deque()
         self._taking_ended = threading.Lock()
         self._recording_thread = JobThread(f"great-ai-{function.name}-recording")
@@ -42,7 +43,9 @@ class ThreadRunner(Runner):
 
     def put(self, calls: Sequence[ServedCall]) -> None:
         self._queue.put(calls)
-        for _ in range(min(len(calls), self._threads - self._wake_ups.qsize())):
+        # More wake-ups than threads would only find the queue empty.
+        room = self._threads - self._wake_ups.qsize()
+        for _ in range(min(len(calls), room)):
             self._wake_ups.put(True)
 
     def drop(self, call: ServedCall) -> None:
@@ -51,16 +54,19 @@ class ThreadRunner(Runner):
     def close(self) -> None:
         for _ in range(self._threads):
             self._wake_ups.put(False)
+        self._recording_thread.close()
 
     @property
     def running(self) -> int:
         return sum(map(len, list(self.busy_threads.values())))
 
     def is_stuck(self, timeout_seconds: float) -> bool:
-        limit = perf_counter() - timeout_seconds
+        now = perf_counter()
         overdue = 0
         for batch in list(self.busy_threads.values()):
-            if (batch[0].started_at or limit) < limit:
+            started_at = batch[0].started_at
+            assert started_at is not None
+            if now - started_at > timeout_seconds:
                 overdue += 1
         return overdue == self._threads
 

@@ -37,6 +37,9 @@ class SqliteCollection(Collection):
     def exists(self) -> bool:
         return self._database.exists()
 
+    def close(self) -> None:
+        self._database.close()
+
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
         # Many rows in one statement: each call into SQLite gives the interpreter lock away, and
         # a busy server is slow to hand it back.

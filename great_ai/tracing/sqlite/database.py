@@ -42,9 +42,10 @@ class Database:
 
     def close(self) -> None:
         """Let go of the file until the next use."""
-        if self._writer is not None:
-            self._writer.close()
-            self._writer = None
+        with self._lock:
+            if self._writer is not None:
+                self._writer.close()
+                self._writer = None
 
     __del__ = close
 

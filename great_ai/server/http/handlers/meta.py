@@ -46,4 +46,5 @@ def version(state: ServiceState) -> ResponseReturnValue:
 def metrics(state: ServiceState) -> ResponseReturnValue:
     runtime = state.deployment.runtime
     runtime.refresh_gauges()
-    return Response(runtime.metrics.render(state.deployment.functions), content_type=CONTENT_TYPE)
+    text = runtime.metrics.render(state.deployment.functions.values())
+    return Response(text, content_type=CONTENT_TYPE)

@@ -5,7 +5,7 @@ import logging
 from functools import partial
 from urllib.parse import parse_qs
 
-from great_ai.errors import InvalidInputError, Problem, UnavailableError
+from great_ai.errors import DeadlineError, InvalidInputError, Problem, UnavailableError
 from great_ai.prediction.call import LARGE_BYTES, Call
 from great_ai.prediction.endpoint import Endpoint
 from great_ai.prediction.function import Function
@@ -45,14 +45,16 @@ async def predict(state: ServiceState, request: Request, function: str | None = 
         # The list lets `_begin` take the body away, so that a queued call does not hold it too.
         begin = partial(_begin, dispatcher.endpoint, request, [body])
         del body
-        call = await dispatcher.serve(begin, request.began, is_large, request.wait_for_hang_up)
+        call = await dispatcher.serve(
+            begin, request.began, dispatcher.all_models, is_large, request.wait_for_hang_up
+        )
     except HttpError:
         raise
     except InvalidInputError as error:
         raise unprocessable(error.problems) from None
     except UnavailableError as error:
         raise HttpError(503, str(error), RETRY_SOON) from None
-    except TimeoutError as error:
+    except DeadlineError as error:
         raise HttpError(504, str(error)) from None
     except Exception as error:  # such as from a validator of the user's own model
         shows_stack = state.deployment.settings.should_log_exception_stack and not chosen.secrets
@@ -115,6 +117,8 @@ def _failure(function: Function, call: Call) -> HttpError:
         located = [each for each in getattr(error, "problems", ()) if each["loc"][0] in parameters]
         whole = Problem(loc=[], msg=clean_text(str(error)), type="value_error")
         return unprocessable(located or [whole], trace_id=call.trace_id)
+    if status == 503:
+        return HttpError(503, str(error), RETRY_SOON, trace_id=call.trace_id)
     if status != 500:
         return HttpError(status, str(error), trace_id=call.trace_id)
     is_hidden = call.context.settings.is_production
