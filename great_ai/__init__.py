@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 # The public names are listed in __init__.pyi. Each loads on first use, so that a process which
 # needs one of them, such as a worker of a parallel map, does not pay for the rest.

@@ -57,6 +57,8 @@ def _unwrap(wrapped: object) -> Function:
         return function
     if isinstance(wrapped, list | tuple):
         raise TypeError("Service takes its functions one by one: Service(*functions).")
+    if isinstance(wrapped, Service):
+        raise TypeError("Services do not nest. Give all of the functions to one Service.")
     if isinstance(wrapped, str):
         raise TypeError(f"Service takes functions. To name it, pass name={wrapped!r}.")
     what = getattr(wrapped, "__name__", type(wrapped).__name__)

@@ -97,3 +97,8 @@ def test_many_blocks_leave_no_threads_files_or_log_level(scale):
     asyncio.run(until(lambda: threading.active_count() <= threads))
     assert len(list(Path("/dev/fd").iterdir())) <= files
     assert logging.getLogger("great_ai").level == logging.INFO
+
+
+def test_a_mistyped_stand_in_is_named(scale):
+    with isolated(models={"factr": 10}), pytest.raises(FileNotFoundError, match="has: factr"):
+        scale(1)

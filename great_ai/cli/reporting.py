@@ -15,9 +15,7 @@ T = TypeVar("T")
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AppArgument = Annotated[
     str,
-    typer.Argument(
-        metavar="APP", help="file.py or file.ipynb, with :name to choose a function or Service."
-    ),
+    typer.Argument(metavar="APP", help="file.py or file.ipynb, with :name to choose a function."),
 ]
 
 

@@ -6,13 +6,18 @@ from typing import Annotated
 
 import typer
 
-from great_ai.cli.reporting import AppArgument, table
+from great_ai.cli.reporting import table
 from great_ai.home import is_production
 from great_ai.server.processes.messages import Ready, ServeOptions
 
 
 def serve(
-    app: AppArgument,
+    app: Annotated[
+        str,
+        typer.Argument(
+            metavar="APP", help="file.py or file.ipynb, with :name to choose a function or Service."
+        ),
+    ],
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 6060,
     workers: Annotated[
@@ -68,6 +73,6 @@ def _announce(options: ServeOptions, ready: Ready, port: int) -> None:
     rows = [(label, base + path) for label, path in ready.paths]
     rows += [*ready.facts.items(), ("Workers", workers)]
     lines = table([("", label, text) for label, text in rows])
-    typer.echo(
-        "\n".join([f"Serving {ready.title}", lines, *(f"  Note: {a}" for a in ready.advice)])
-    )
+    notes = [f"  Note: {advice}" for advice in ready.advice]
+    # The access log has standard output to itself, so that it can be piped to a parser.
+    typer.echo("\n".join([f"Serving {ready.title}", lines, *notes]), err=options.logs_access)

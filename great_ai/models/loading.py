@@ -44,7 +44,15 @@ class ModelSource:
     def resolve(self, key: str, version: int | str) -> int:
         if key in self.stand_ins:
             return int(version) if str(version).isdecimal() else 0
-        return self.repository.resolve(key, version)
+        try:
+            return self.repository.resolve(key, version)
+        except FileNotFoundError as error:
+            if not self.stand_ins:
+                raise
+            given = ", ".join(self.stand_ins)
+            raise FileNotFoundError(
+                f"The model {key!r} is missing. Add it to isolated(models=...), which has: {given}."
+            ) from error
 
     def load(self, request: ModelRequest, version: int) -> LoadedModel:
         key = request.key

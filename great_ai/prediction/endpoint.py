@@ -96,6 +96,8 @@ class Endpoint:
         call.arguments = function.signature.complete(given)
         if function.secrets and call.caller is not None:
             call.caller.note_secret()
+        if call.caller is not None and not function.uses_cache:
+            call.caller.note_uncached_call()
         try:
             for name, value in call.arguments.items():
                 if name not in function.secrets:

@@ -96,7 +96,8 @@ class Run:
         size, is_data = _measure(encoded)
         outcome = self._outcome(output, encoded, size)
         outcome.milliseconds = milliseconds
-        if is_data and size <= _LARGEST_CACHED_BYTES and caching.may_keep(call):
+        is_worth_keeping = is_data and size <= _LARGEST_CACHED_BYTES
+        if is_worth_keeping and self._scope.is_repeatable and caching.may_keep(call):
             outcome.reusable = self._outcome(snapshot(output), encoded, size)
             outcome.reusable.is_cached = True
         return outcome

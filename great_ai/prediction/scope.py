@@ -44,6 +44,7 @@ class Scope:
         if self.call is not None and self.call.caller is not None:
             self.versions = self.call.caller.versions
         self.has_secrets = False
+        self.is_repeatable = True
         self._calls = calls
         if function.secrets:
             self.note_secret()
@@ -54,6 +55,13 @@ class Scope:
         for call in self._calls:
             if call.caller is not None:
                 call.caller.note_secret()
+
+    def note_uncached_call(self) -> None:
+        """What uses the answer of a function with `cache=False` must not be cached either."""
+        self.is_repeatable = False
+        for call in self._calls:
+            if call.caller is not None:
+                call.caller.note_uncached_call()
 
     def is_within(self, function: "Function") -> bool:
         """Whether this is a run of the function, or one that a run of it is waiting for."""

@@ -1,5 +1,6 @@
 import asyncio
 import io
+import itertools
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -170,3 +171,25 @@ def test_an_argument_that_cannot_be_read_still_reaches_the_function():
     cut_short = Image.open(io.BytesIO(file.getvalue()[:300]))
     assert GreatAI.create(lambda image: image.width)(cut_short).output == 64
     assert len(stored_traces()) == 1
+
+
+@pytest.mark.parametrize("is_submitted", [False, True])
+def test_a_call_that_used_an_uncached_function_is_not_kept(is_submitted):
+    ticks = itertools.count()
+
+    @GreatAI.create(cache=False)
+    def live(x):
+        return next(ticks)
+
+    @GreatAI.create
+    async def middle(x):
+        if x == "fixed":
+            return -1
+        return (await live.submit(x) if is_submitted else live(x)).output
+
+    @GreatAI.create
+    async def outer(x):
+        return (await middle(x)).output
+
+    assert [asyncio.run(outer("live")).output for _ in range(3)] == [0, 1, 2]
+    assert ["cached" in asyncio.run(outer("fixed")).tags for _ in range(2)] == [False, True]

@@ -57,6 +57,10 @@ def test_each_function_has_a_route_and_the_first_has_the_plain_one(service):
     assert (plain["output"], plain["function"], plain["status"]) == ("B", "shout", "ok")
 
 
+def test_a_name_in_the_wrong_place_suggests_that_functions_route(service):
+    assert "/predict/exclaim?" in ask(service, "POST", "/exclaim/predict").json()["detail"]
+
+
 def test_a_wrong_name_lists_the_right_ones(service):
     for method, path in [
         ("POST", "/predict/shot"),
@@ -186,6 +190,7 @@ def named(name):
         (list, r"Service\(first, second\)"),
         (lambda: [len], "Put @GreatAI.create above it"),
         (lambda: [[named("a")]], "one by one"),
+        (lambda: [Service(named("a"))], "do not nest"),
         (lambda: ["voice", named("a")], "name='voice'"),
         (lambda: [named("a"), named("a")], "two of the Service's functions. Rename"),
         (lambda: [named("a"), named("online")], "also a tag"),

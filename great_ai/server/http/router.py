@@ -67,6 +67,10 @@ class Router:
         return Match(self._by_path[pattern], variables)
 
     def _suggestion(self, path: str, config: RouteConfig) -> str:
+        # `/predict` would be the closest to `/name/predict`, and may call another function.
+        for segment in path[:_LONGEST_COMPARED_PATH].split("/"):
+            if f"/predict/{segment}" in self._frequent and config.prediction_endpoint_enabled:
+                return f" Did you mean /predict/{segment}?"
         known = [route.documented_path for route in self._routes if route.is_enabled(config)]
         if close := get_close_matches(path[:_LONGEST_COMPARED_PATH].lower(), known, n=1):
             return f" Did you mean {close[0]}?"

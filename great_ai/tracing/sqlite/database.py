@@ -1,5 +1,6 @@
 """Connections, transactions and checkpoints."""
 
+import logging
 import os
 import sqlite3
 import threading
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from great_ai.errors import StorageError
+
+logger = logging.getLogger("great_ai")
 
 _LOG_LIMIT_BYTES = 16 * 2**20
 _COMMITS_BETWEEN_LOOKS = 32
@@ -133,11 +136,14 @@ class Database:
         """One transaction does it all, so a kill leaves the file at the version that it had."""
         connection.execute("BEGIN IMMEDIATE")
         # Another process may have migrated the file while this one waited for the lock.
-        for statements in self._migrations[self._version_of(connection) :]:
+        found = self._version_of(connection)
+        for statements in self._migrations[found:]:
             for statement in statements:
                 connection.execute(statement)
         connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
         connection.execute("COMMIT")
+        if 0 < found < len(self._migrations):
+            logger.warning("Upgraded %s. Earlier releases can no longer open it.", self._path)
 
     def _after_commit(self) -> None:
         self._commits += 1
