@@ -129,6 +129,24 @@ def test_a_body_that_arrives_across_the_keep_alives_end_is_answered(serve):
         assert wire.read()[0] == 200
 
 
+def test_an_answer_arrives_in_one_piece_and_a_lone_write_is_not_held_back(serve):
+    server = serve(GREETER, "--no-reload")
+    with Wire(server) as wire:
+        for number in range(50):
+            wire.socket.sendall(request(number * "a"))
+            assert wire.socket.recv(65536).endswith(b"}")
+
+        asking = request("a", "Expect: 100-continue", "Content-Length: 13", "Connection: close")
+        head, separator, body = asking.partition(b"\r\n\r\n")
+        wire.socket.sendall(head + separator)
+        assert wire.socket.recv(65536) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        wire.socket.sendall(body)
+        assert wire.read()[0] == 200
+    with Wire(server) as wire:
+        wire.socket.sendall(b"not HTTP\r\n\r\n")
+        assert wire.read()[0] == 400
+
+
 def offering_http_2(body, content_type="application/json"):
     headers = [*OFFER_OF_HTTP_2, f"Content-Type: {content_type}", f"Content-Length: {len(body)}"]
     return "\r\n".join(["POST /predict HTTP/1.1", "Host: localhost", *headers, "", body]).encode()

@@ -5,11 +5,13 @@ import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, cast
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from great_ai.server.http.application import Application
+from great_ai.server.processes.paired_writes import PairedWrites
 
 _FIRST_REQUEST_SECONDS = 0.5
 _UPGRADE_HEADER = b"\nupgrade:"
@@ -21,7 +23,7 @@ class Server(uvicorn.Server):
         config = uvicorn.Config(
             application,
             interface="asgi3",
-            http=IgnoringUpgrades,
+            http=Protocol,
             ws="none",
             log_config=None,
             access_log=False,
@@ -82,3 +84,8 @@ class IgnoringUpgrades(HttpToolsProtocol):
             start = colon
             found = searched.find(_UPGRADE_HEADER, found + 1)
         HttpToolsProtocol.data_received(self, data[start:])
+
+
+class Protocol(IgnoringUpgrades):
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(cast(asyncio.Transport, PairedWrites(transport)))
