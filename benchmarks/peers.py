@@ -71,8 +71,10 @@ def peer_python(name: str) -> Path:
             print(f"Installing {name} into {environment}", file=sys.stderr)
             base = _python_3_10() if name == OLD_GREAT_AI else sys.executable
             subprocess.run([base, "-m", "venv", "--clear", environment], check=True)
-            install = [str(python), "-m", "pip", "install", "--quiet", *REQUIREMENTS[name]]
-            subprocess.run(install, check=True, cwd=environment)
+            install = [str(python), "-m", "pip", "install", "--quiet"]
+            # The pip that comes with Python 3.11 can fail to resolve MLServer's requirements.
+            subprocess.run([*install, "pip>=25.1"], check=True, cwd=environment)
+            subprocess.run([*install, *REQUIREMENTS[name]], check=True, cwd=environment)
             receipt.write_text(wanted)
     return python
 
