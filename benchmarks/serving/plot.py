@@ -31,8 +31,8 @@ def draw(results: Results, path: Path) -> None:
 def _draw_row(axes: Axes, row: Row, results: Results) -> None:
     for name, runs in runs_by_contestant(row, results).items():
         label = CONTESTANTS[name].label
-        if name == "fastapi" and row.workload == "classifier":
-            label += "\n(no batching)"
+        if name in ("fastapi", "mosec") and row.workload == "classifier":
+            label += ", no batching"
         values = [getattr(run, row.metric) for run in runs]
         middle = figure(row, runs)
         axes.barh(label, middle, height=0.7, color="#1f6feb" if name == OURS else "#b4bcc6")

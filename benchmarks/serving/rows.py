@@ -87,7 +87,7 @@ ROWS = {
         SERVERS,
     ),
     "unbatched-latency": Row(
-        "Classifier, peers' batching off, 1 connection",
+        "Classifier, unbatched, 1 connection",
         "classifier-unbatched",
         1,
         "median_ms",
