@@ -79,7 +79,9 @@ def test_the_fastapi_app_answers_and_its_mount_is_outside_the_hosts_dependencies
 
 def test_the_guides_tests_pass_and_leave_no_store():
     save_files_of("guides/testing.md")
-    subprocess.run([sys.executable, "-m", "pytest", "-W", "error", "test_app.py"], check=True)
+    # Other libraries' plugins warn as they load.
+    strictly = ["-W", "error", "--disable-plugin-autoload"]
+    subprocess.run([sys.executable, "-m", "pytest", *strictly, "test_app.py"], check=True)
     assert not Path(".great-ai").exists()
 
 

@@ -3,8 +3,9 @@ from math import isnan
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from great_ai import runtime, save_model
+from great_ai import GreatAI, runtime, save_model
 from great_ai.monitoring import monitor as monitor_module
+from great_ai.prediction.function import function_of
 from great_ai.tracing.query import Query
 from tests.monitoring.history import call, monitor_of, store
 
@@ -55,7 +56,12 @@ def watched(monkeypatch):
     monkeypatch.setattr(monitor_module, "_SHORTEST_SECONDS", 0)
     monkeypatch.setattr(monitor_module, "_KEPT_TIMES_ITS_COST", 0)
     metrics = runtime.current().metrics
-    return monitor_of(), lambda name: gauge(metrics.render(["predict"]).decode(), name)
+
+    @GreatAI.create
+    def predict(x): ...
+
+    functions = [function_of(predict)]
+    return monitor_of(predict), lambda name: gauge(metrics.render(functions).decode(), name)
 
 
 def forget_traces():
