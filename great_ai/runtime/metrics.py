@@ -56,10 +56,7 @@ class Metrics:
         self._model_version = gauge(
             "model_version", "The version being served.", "livemax", "key", "requested"
         )
-        self._waiting = gauge("traces_waiting", "Traces in the spool.", "livemostrecent")
         self._degraded = gauge("storage_degraded", "1 while traces cannot be stored.", "livemax")
-        self._lost = counter("traces_lost", "Traces that nothing could store.")
-        self._lost_so_far = 0
 
     def label_of(self, function: "Function") -> str:
         """What a function's series are kept under. Two services may each have a `predict`."""
@@ -74,11 +71,7 @@ class Metrics:
             self._model_version.labels(request.key, request.version).set(version)
 
     def set_storage(self, status: StorageStatus) -> None:
-        self._waiting.set(status.waiting)
         self._degraded.set(status.is_degraded)
-        with self._lock:
-            self._lost.inc(max(status.lost - self._lost_so_far, 0))
-            self._lost_so_far = status.lost
 
     def publish(self, gauge: Gauge, function: str, values: Mapping[str, float]) -> None:
         """Replace a function's series of one of the monitoring gauges."""

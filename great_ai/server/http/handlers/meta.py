@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 from pydantic_core import to_json
 
 from great_ai.runtime.metrics import CONTENT_TYPE
+from great_ai.runtime.storage_metrics import StorageMetrics
 from great_ai.server.http.replies import RETRY_SOON, HttpError, Reply, json_response
 from great_ai.server.http.request import Request
 from great_ai.server.http.shapes import ServiceVersion
@@ -47,4 +48,5 @@ def metrics(state: ServiceState) -> ResponseReturnValue:
     runtime = state.deployment.runtime
     runtime.refresh_gauges()
     text = runtime.metrics.render(state.deployment.functions.values())
+    text += StorageMetrics(runtime.stores).render()
     return Response(text, content_type=CONTENT_TYPE)
