@@ -98,6 +98,10 @@ class Service:
 class Mongod(Service):
     program = "mongod"
 
+    def __init__(self, folder, *extra_arguments):
+        super().__init__(folder)
+        self.extra_arguments = extra_arguments
+
     @property
     def url(self):
         return f"mongodb://127.0.0.1:{self.port}"
@@ -106,6 +110,7 @@ class Mongod(Service):
         return [
             *("--dbpath", self.data, "--bind_ip", "127.0.0.1", "--port", str(self.port)),
             *("--nounixsocket", "--wiredTigerCacheSizeGB", "0.25"),
+            *self.extra_arguments,
         ]
 
     def is_ready(self):

@@ -3,14 +3,15 @@
 import re
 import shutil
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import IO
+from typing import IO, Any
 
 from gridfs import GridFSBucket
 from gridfs.errors import NoFile
-from pymongo import errors
+from pymongo import WriteConcern, errors
+from pymongo.database import Database
 
 from great_ai.errors import StorageError
 from great_ai.large_file.ledger import Entry
@@ -25,11 +26,19 @@ _LARGEST_LEDGER_BYTES = 16 * 2**20 - 1024  # a document's limit, less its other 
 
 class MongoServer(Server):
     def __init__(self, connection_string: str, database: str) -> None:
-        connection = MongoConnection(
+        self._connection = MongoConnection(
             connection_string, database, "Use another version, or push it again."
         )
-        self.location = connection.location
-        self._database = connection.database
+        self.location = self._connection.location
+
+    @contextmanager
+    def _database(self, **options: float | None) -> Iterator[Database[dict[str, Any]]]:
+        with self._connection.database(**options) as database:
+            if database.write_concern.acknowledged:
+                yield database
+            else:
+                # Traces may be written with `w=0`, but a push must hear whether a rival won.
+                yield database.with_options(write_concern=WriteConcern(w=1, j=True))
 
     def check(self) -> None:
         with self._database() as database:

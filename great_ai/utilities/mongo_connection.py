@@ -14,8 +14,9 @@ from pymongo.database import Database
 
 from great_ai.errors import StorageError
 
-_PROMPT_SECONDS = 5
+_SMALL_REQUEST_SECONDS = 5
 _DEFAULTS: dict[str, Any] = {"serverSelectionTimeoutMS": 5_000, "socketTimeoutMS": 60_000}
+_TIMEOUT_OPTIONS = ("serverSelectionTimeoutMS", "socketTimeoutMS", "timeoutMS")
 _UNAUTHORISED, _AUTHENTICATION_FAILED = 13, 18
 _HOST = r"(?:\[[^\]]*\]|[^:,]*)(?::\d+)?"
 
@@ -35,18 +36,37 @@ class MongoConnection:
         self._connection_string = connection_string
         self._database_name = database
         self._remedy_for_damage = remedy_for_damage
+        self._has_own_timeouts = any(
+            _has_option(connection_string, option) for option in _TIMEOUT_OPTIONS
+        )
 
     @contextmanager
     def database(
-        self, timeout: float | None = _PROMPT_SECONDS
+        self, timeout: float | None = _SMALL_REQUEST_SECONDS
     ) -> Iterator[Database[dict[str, Any]]]:
-        """pymongo's messages can quote the connection string, so none of them is passed on."""
+        """The database, with failures inside the block raised as `StorageError`.
+
+        pymongo's messages can quote the connection string, so none of them is passed on.
+
+        Args:
+            timeout: Seconds for the whole block, unless the connection string sets a timeout.
+        """
         subject = f"T{self.location[1:]}"
+        if self._has_own_timeouts:
+            timeout = None  # `pymongo.timeout` would override those of the connection string.
         try:
-            # A secondary might not have what was just written.
-            database = _client(self._connection_string, os.getpid()).get_database(
-                self._database_name, read_preference=pymongo.ReadPreference.PRIMARY
+            client = _client(self._connection_string, os.getpid())
+            database = client.get_database(
+                self._database_name,
+                # A secondary might not have what was just written.
+                read_preference=pymongo.ReadPreference.PRIMARY,
+                write_concern=_journaled(client.write_concern),
             )
+        except OSError as error:
+            raise StorageError(
+                f"{subject} has a TLS file that cannot be read ({type(error).__name__}). "
+                "Check tlsCAFile and tlsCertificateKeyFile in mongo_connection_string."
+            ) from None
         except (errors.PyMongoError, ValueError):
             raise StorageError(
                 f"{subject} cannot be found. Check mongo_database and mongo_connection_string "
@@ -73,9 +93,27 @@ def _hosts_of(connection_string: str) -> str:
 @cache
 def _client(connection_string: str, process_id: int) -> pymongo.MongoClient[dict[str, Any]]:
     """One for each process, because a client does not survive a fork."""
-    given = connection_string.lower()
-    options = {key: value for key, value in _DEFAULTS.items() if f"{key.lower()}=" not in given}
+    options = {
+        option: value
+        for option, value in _DEFAULTS.items()
+        if not _has_option(connection_string, option)
+    }
     return pymongo.MongoClient(connection_string, connect=False, **options)
+
+
+def _has_option(connection_string: str, option: str) -> bool:
+    return re.search(f"[?&;]{option}=", connection_string, re.IGNORECASE) is not None
+
+
+def _journaled(concern: pymongo.WriteConcern) -> pymongo.WriteConcern:
+    """Wait for the journal, unless the connection string has chosen otherwise.
+
+    By default a standalone server acknowledges a write that is only in its memory.
+    """
+    options = concern.document
+    if not concern.acknowledged or "j" in options or "fsync" in options:
+        return concern
+    return pymongo.WriteConcern(**options, j=True)
 
 
 def _cause(error: errors.PyMongoError) -> str:
@@ -85,6 +123,11 @@ def _cause(error: errors.PyMongoError) -> str:
             return "refused the user name or password. Correct mongo_connection_string."
         case errors.OperationFailure() if error.code == _UNAUTHORISED:
             return "denied access. Name a user with readWrite in mongo_connection_string."
+        case errors.ConnectionFailure() if reason := _tls_failure(str(error)):
+            return (
+                f"could not be reached over TLS ({reason}). Check the server's certificate, and "
+                "tls, tlsCAFile and tlsCertificateKeyFile in mongo_connection_string."
+            )
         case _ if error.timeout or isinstance(error, errors.ConnectionFailure):
             return (
                 f"does not answer ({kind}). "
@@ -93,3 +136,12 @@ def _cause(error: errors.PyMongoError) -> str:
         case errors.OperationFailure():
             return f"failed with code {error.code}: {(error.details or {}).get('errmsg')}"
     return f"could not be used ({kind}). Check mongo_connection_string."
+
+
+def _tls_failure(message: str) -> str | None:
+    """The reason for a failure of TLS, which pymongo reports only in the text of a timeout."""
+    if openssl_error := re.search(r"\[SSL: ([A-Z0-9_]+)\]", message):
+        return openssl_error[1]
+    if "SSL handshake failed" in message and "timed out" not in message:
+        return "the handshake failed"
+    return None
