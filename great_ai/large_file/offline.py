@@ -12,13 +12,19 @@ from great_ai.large_file.store import Store
 class OfflineStore(Store):
     remedy = "Download it with `great-ai files pull`, or turn cache_only_mode off."
 
-    def __init__(self, downloads: Downloads, location: str | None) -> None:
-        """With no `location`, for want of credentials, any one server's downloads will do."""
+    def __init__(
+        self, downloads: Downloads, location: str | None, *, with_old_downloads: bool = True
+    ) -> None:
+        """With no `location`, for want of credentials, any one server's downloads will do.
+
+        0.1.11's downloads do not say which server they came from, so they can be left out.
+        """
         super().__init__(downloads.folder)
         self.location = f"the download cache of {location or self.folder.root}"
         self._downloads = downloads
         self._shelves = [downloads.shelf(location)] if location else downloads.shelves()
         self._local = LocalStore(downloads.folder)
+        self._with_old_downloads = with_old_downloads
 
     def check(self) -> None:
         self._local.check()
@@ -29,6 +35,8 @@ class OfflineStore(Store):
     def read(self, name: str) -> tuple[Ledger, str | None]:
         if shelf := self._shelf(name):
             return shelf.recall(name), None
+        if not self._with_old_downloads:
+            return Ledger(), None
         # 0.1.11 put its downloads among the local versions; unlike ours, they have no id.
         ledger, _ = self._local.read(name)
         ledger.available = [v for v in ledger.available if not ledger.versions[v].id]

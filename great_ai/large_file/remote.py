@@ -14,6 +14,7 @@ from great_ai.errors import StorageError
 from great_ai.large_file.archives import BlockReader, blocks, packed_size, unpack
 from great_ai.large_file.downloads import Downloads
 from great_ai.large_file.ledger import Entry, Ledger
+from great_ai.large_file.offline import OfflineStore
 from great_ai.large_file.snapshots import progress
 from great_ai.large_file.store import Store
 
@@ -134,6 +135,9 @@ class RemoteStore(Store):
     def remove(self, name: str, version: int, entry: Entry) -> None:
         self._server.remove(name, version, entry)
         self._shelf.remove(self._shelf.path(name, version, entry))
+
+    def without_network(self) -> Store:
+        return OfflineStore(self._downloads, self.location, with_old_downloads=False)
 
     def tidy(self, name: str) -> None:
         super().tidy(name)

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from great_ai.errors import StorageError
@@ -15,6 +15,13 @@ from great_ai.large_file.snapshots import take_snapshot
 from great_ai.large_file.store import Store
 
 logger = logging.getLogger("great_ai")
+
+
+@dataclass(frozen=True)
+class CachedVersion:
+    version: int
+    path: Path
+    metadata: dict[str, str]
 
 
 class Repository:
@@ -58,6 +65,18 @@ class Repository:
     def metadata(self, name: str, version: int) -> dict[str, str]:
         ledger = self.ledger(name)
         return dict(ledger.versions[self._resolve(name, ledger, version)].metadata)
+
+    def cached(self, name: str, version: int | str) -> CachedVersion | None:
+        """A version that is already on this machine, found without asking a server.
+
+        An alias is where it was last seen, and "latest" is the newest version that is here.
+        """
+        offline = Repository(self._open_store().without_network)
+        try:
+            number, path = offline.resolve_and_fetch(name, version)
+            return CachedVersion(number, path, offline.metadata(name, number))
+        except FileNotFoundError:
+            return None
 
     def fetch(self, name: str, version: int, *, hide_progress: bool = False) -> Path:
         return self.resolve_and_fetch(name, version, hide_progress)[1]

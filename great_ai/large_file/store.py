@@ -51,6 +51,10 @@ class Store(ABC):
     def remove(self, name: str, version: int, entry: Entry) -> None:
         """Delete content that the ledger no longer refers to."""
 
+    def without_network(self) -> "Store":
+        """As much of this store as can be read on this machine alone."""
+        return self
+
     def tidy(self, name: str) -> None:
         """Free the space that killed processes and old downloads take up."""
         self.folder.remove_abandoned_scratch()

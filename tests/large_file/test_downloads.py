@@ -16,6 +16,7 @@ from great_ai.large_file import LargeFileLocal
 from great_ai.large_file import remote as remote_module
 from great_ai.large_file.base import repository_of
 from great_ai.large_file.downloads import parse_size
+from great_ai.large_file.repository import CachedVersion
 from tests.large_file.machines import read, write
 
 
@@ -234,3 +235,23 @@ def test_other_sizes():
     for size in ("", "GB", "-1GB", "1,5GB", "lots"):
         with pytest.raises(ValueError, match="such as '30GB'"):
             parse_size(size)
+
+
+def test_a_downloaded_version_is_found_without_asking_the_server(remote, monkeypatch):
+    Path("model").write_text("weights")
+    trainer = repository_of(remote.machine())
+    for _ in range(2):
+        trainer.publish("model", "model", metadata={"python": "3.11"})
+    trainer.promote("model", 0, "production")
+    backend = remote.machine()
+    repository = repository_of(backend)
+    path = repository.fetch("model", 0)
+
+    server = type(backend._server(backend._credentials))
+    for method in ("check", "names", "old_versions", "read_ledger", "get"):
+        monkeypatch.setattr(server, method, None)
+    expected = CachedVersion(0, path, {"python": "3.11"})
+    assert repository.cached("model", 0) == expected
+    assert repository.cached("model", "production") == expected
+    assert repository.cached("model", 1) is None
+    assert repository.cached("other", 0) is None
