@@ -36,7 +36,9 @@ class _RemoteLargeFile(LargeFileBase):
         downloads = Downloads(cls._folder(), cls._kind, parse_size(cls.max_cache_size))
         server = cls._server(cls._credentials) if cls._credentials else None
         if cache_only_mode:
-            return OfflineStore(downloads, server.location if server else None)
+            if server is None:
+                return OfflineStore(downloads, None)
+            return OfflineStore(downloads, server.location, server.earlier_location)
         if server is None:
             raise ValueError(
                 f"{cls.__name__} has no credentials. Give {' and '.join(cls._required_keys)} to "

@@ -1,5 +1,6 @@
 """Change a ledger that other processes and machines may be changing too."""
 
+import itertools
 import random
 import time
 import uuid
@@ -15,7 +16,7 @@ from great_ai.large_file.store import Store
 T = TypeVar("T")
 
 _REMEMBERED_CHANGES = 32
-_MAX_ATTEMPTS = 100
+_PATIENCE_SECONDS = 90
 
 
 def change(store: Store, name: str, edit: Callable[[Ledger], T]) -> T:
@@ -23,7 +24,8 @@ def change(store: Store, name: str, edit: Callable[[Ledger], T]) -> T:
     check_name(name)
     change_id = uuid.uuid4().hex[:16]
     ledger, token = store.read(name)
-    for attempt in range(1, _MAX_ATTEMPTS + 1):
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    for attempt in itertools.count(1):
         result = edit(ledger)
         ledger.changes = [*ledger.changes, change_id][-_REMEMBERED_CHANGES:]
         if store.replace(name, ledger, token):
@@ -33,7 +35,12 @@ def change(store: Store, name: str, edit: Callable[[Ledger], T]) -> T:
         ledger, token = store.read(name)
         if change_id in ledger.changes:
             return result
-    raise StorageError(f"Too many writers are changing {store.describe(name)}. Try again.")
+        if time.monotonic() > deadline:
+            break
+    raise StorageError(
+        f"Too many writers are changing {store.describe(name)}, or the store is limiting writes. "
+        "Try again."
+    )
 
 
 def remove_unless_recorded(store: Store, name: str, entry: Entry) -> None:

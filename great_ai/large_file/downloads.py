@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from great_ai.errors import StorageError
 from great_ai.large_file.folder import Folder, children, read_if_present
-from great_ai.large_file.ledger import Entry, Ledger
+from great_ai.large_file.ledger import Alias, Entry, Ledger
 from great_ai.large_file.snapshots import size_of
 
 if TYPE_CHECKING:
@@ -111,15 +112,25 @@ class Shelf:
             if path.parent.exists() and read_if_present(path) != (text := ledger.to_json()):
                 self._folder.write(path, text)
 
+    def remember_aliases(self, name: str, aliases: dict[str, Alias]) -> None:
+        with suppress(OSError, StorageError):
+            ledger = self._stored_ledger(name)
+            if ledger.aliases != aliases:
+                ledger.aliases = aliases
+                self.remember(name, ledger)
+
     def recall(self, name: str) -> Ledger:
-        path = self._root / name / _LEDGER
-        ledger = Ledger.from_json(read_if_present(path), f"{name!r} at {path}")
+        ledger = self._stored_ledger(name)
         ledger.available = sorted(
             version
             for version, entry in ledger.versions.items()
             if self.holds(self.path(name, version, entry), entry)
         )
         return ledger
+
+    def _stored_ledger(self, name: str) -> Ledger:
+        path = self._root / name / _LEDGER
+        return Ledger.from_json(read_if_present(path), f"{name!r} at {path}")
 
 
 def _lock(folder: Folder, slot: Path) -> "BaseFileLock":

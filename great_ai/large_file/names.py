@@ -20,6 +20,10 @@ def check_name(name: str) -> None:
         )
 
 
+def is_alias(version: int | str) -> bool:
+    return isinstance(version, str) and version != LATEST and not version.isdecimal()
+
+
 def check_alias(alias: str) -> None:
     check_name(alias)
     if alias == LATEST or alias.lstrip("-").isdigit():

@@ -13,16 +13,23 @@ class OfflineStore(Store):
     remedy = "Download it with `great-ai files pull`, or turn cache_only_mode off."
 
     def __init__(
-        self, downloads: Downloads, location: str | None, *, with_old_downloads: bool = True
+        self,
+        downloads: Downloads,
+        location: str | None,
+        earlier_location: str | None = None,
+        *,
+        with_old_downloads: bool = True,
     ) -> None:
         """With no `location`, for want of credentials, any one server's downloads will do.
 
+        Downloads made under `earlier_location` are used for a name that has no others.
         0.1.11's downloads do not say which server they came from, so they can be left out.
         """
         super().__init__(downloads.folder)
         self.location = f"the download cache of {location or self.folder.root}"
         self._downloads = downloads
         self._shelves = [downloads.shelf(location)] if location else downloads.shelves()
+        self._earlier_shelves = [downloads.shelf(earlier_location)] if earlier_location else []
         self._local = LocalStore(downloads.folder)
         self._with_old_downloads = with_old_downloads
 
@@ -30,7 +37,7 @@ class OfflineStore(Store):
         self._local.check()
 
     def names(self) -> set[str]:
-        return {name for shelf in self._shelves for name in shelf.names()}
+        return {name for shelf in self._shelves + self._earlier_shelves for name in shelf.names()}
 
     def read(self, name: str) -> tuple[Ledger, str | None]:
         if shelf := self._shelf(name):
@@ -61,6 +68,8 @@ class OfflineStore(Store):
 
     def _shelf(self, name: str) -> Shelf | None:
         shelves = [shelf for shelf in self._shelves if name in shelf.names()]
+        if not shelves:
+            shelves = [shelf for shelf in self._earlier_shelves if name in shelf.names()]
         if len(shelves) > 1:
             raise ValueError(
                 f"{name!r} was downloaded from {len(shelves)} different stores. Configure the "

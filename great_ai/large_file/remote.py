@@ -28,11 +28,18 @@ class Server(ABC):
 
     location: str
 
+    earlier_location: str | None = None
+    """What earlier releases called this server, and so where they put its downloads."""
+
     @abstractmethod
     def check(self) -> None: ...
 
     @abstractmethod
     def names(self) -> set[str]: ...
+
+    def suggestions(self, name: str) -> set[str]:
+        """Names to offer in place of one that does not exist. They must be cheap to find."""
+        return self.names()
 
     @abstractmethod
     def old_versions(self, name: str) -> dict[int, Entry]:
@@ -81,6 +88,9 @@ class RemoteStore(Store):
     def names(self) -> set[str]:
         return self._server.names()
 
+    def suggestions(self, name: str) -> set[str]:
+        return self._server.suggestions(name)
+
     def read(self, name: str) -> tuple[Ledger, str | None]:
         old_versions = self._server.old_versions(name)
         text, token = self._server.read_ledger(name)
@@ -88,6 +98,16 @@ class RemoteStore(Store):
         ledger.observe(old_versions)
         self._shelf.remember(name, ledger)
         return ledger, token
+
+    def read_for_aliases(self, name: str) -> Ledger:
+        # Promoting a version records it, so there is no need to list 0.1.11's archives.
+        text, _ = self._server.read_ledger(name)
+        ledger = Ledger.from_json(text, self.describe(name))
+        if not ledger.versions:
+            return self.read(name)[0]
+        ledger.available = sorted(ledger.versions)
+        self._shelf.remember_aliases(name, ledger.aliases)
+        return ledger
 
     def replace(self, name: str, ledger: Ledger, token: str | None) -> bool:
         is_written = self._server.write_ledger(name, ledger.to_json(), token)

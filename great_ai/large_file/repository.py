@@ -1,5 +1,6 @@
 """Versions, retention and aliases: the rules that all back ends share."""
 
+import difflib
 import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -10,11 +11,13 @@ from pathlib import Path
 from great_ai.errors import StorageError
 from great_ai.large_file.changes import change, remove_unless_recorded
 from great_ai.large_file.ledger import Alias, Ledger
-from great_ai.large_file.names import LATEST, check_alias, check_name
+from great_ai.large_file.names import LATEST, check_alias, check_name, is_alias
 from great_ai.large_file.snapshots import take_snapshot
 from great_ai.large_file.store import Store
 
 logger = logging.getLogger("great_ai")
+
+_MOST_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,13 @@ class Repository:
 
     def resolve(self, name: str, version: int | str) -> int:
         """The number that a number, its digits, "latest" or an alias stands for."""
-        return self._resolve(name, self.ledger(name), version)
+        check_name(name)
+        if is_alias(version):
+            # Every worker asks this every few seconds, and a server may charge for each request.
+            ledger = self._open_store().read_for_aliases(name)
+        else:
+            ledger = self.ledger(name)
+        return self._resolve(name, ledger, version)
 
     def metadata(self, name: str, version: int) -> dict[str, str]:
         ledger = self.ledger(name)
@@ -229,8 +238,8 @@ class Repository:
             raise FileNotFoundError(self._nothing_stored(name))
         if version == LATEST:
             return ledger.available[-1]
-        if isinstance(version, str) and not version.isdecimal():
-            version = self._alias(name, ledger, version).version
+        if is_alias(version):
+            version = self._alias(name, ledger, str(version)).version
         if int(version) not in ledger.available:
             raise FileNotFoundError(
                 f"There is no version {version} of {self._open_store().describe(name)}. "
@@ -249,7 +258,8 @@ class Repository:
 
     def _nothing_stored(self, name: str) -> str:
         store = self._open_store()
-        others = sorted(store.names() - {name})
+        candidates = store.suggestions(name) - {name}
+        others = sorted(difflib.get_close_matches(name, candidates, _MOST_SHOWN, cutoff=0))
         return (
             f"There is no version of {store.describe(name)} (other names: {_some(others)}). "
             f"{store.remedy}"
@@ -263,6 +273,6 @@ def check_keep_last_n(keep_last_n: int | None) -> None:
         )
 
 
-def _some(items: list[int] | list[str], limit: int = 20) -> str:
-    shown = ", ".join(map(str, items[-limit:])) or "none"
-    return f"..., {shown}" if len(items) > limit else shown
+def _some(items: list[int] | list[str]) -> str:
+    shown = ", ".join(map(str, items[-_MOST_SHOWN:])) or "none"
+    return f"..., {shown}" if len(items) > _MOST_SHOWN else shown

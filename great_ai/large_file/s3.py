@@ -1,11 +1,13 @@
 """S3's primitives."""
 
+import difflib
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from itertools import islice
 from typing import IO, Any
 
 from botocore.exceptions import (
@@ -17,10 +19,19 @@ from botocore.exceptions import (
 from urllib3.exceptions import SSLError
 
 from great_ai.errors import StorageError
+from great_ai.large_file import aws_settings
 from great_ai.large_file.ledger import Entry
 from great_ai.large_file.names import is_name, split_version
 from great_ai.large_file.remote import Server, old_entry
-from great_ai.large_file.s3_connection import PREFIX, connect, describe, explained, status_of
+from great_ai.large_file.s3_connection import (
+    PREFIX,
+    connect,
+    describe,
+    explained,
+    is_throttled,
+    status_of,
+    throttling_pause,
+)
 
 _LEDGERS = f"{PREFIX}ledgers/"
 _CONTENT = f"{PREFIX}content/"
@@ -29,28 +40,50 @@ _PARTS_AT_ONCE = 8
 _BODY_ATTEMPTS = 3
 _MAX_PARTS = 10_000
 _SETTLING_SECONDS = 0.5
+_REMEMBERED_LEDGERS = 256
+_OLD_NAMES_CHECKED = 3
 
 
 class S3Server(Server):
     def __init__(self, credentials: dict[str, str]) -> None:
-        self.location = describe(credentials)
         self._credentials = credentials
         self._bucket = credentials["large_files_bucket_name"]
+        self.location = describe(self._bucket, aws_settings.endpoint(credentials))
+        earlier_endpoint = aws_settings.endpoint_without_profile(credentials)
+        self.earlier_location = describe(self._bucket, earlier_endpoint)
 
     @property
     def _client(self) -> Any:
-        return connect(self._credentials).prompt
+        return connect(self._credentials).fast_fail_client
 
     def check(self) -> None:
         with explained(self.location):
             self._client.list_objects_v2(Bucket=self._bucket, Prefix=_LEDGERS, MaxKeys=1)
 
     def names(self) -> set[str]:
-        ledgers = (item["Key"].removeprefix(_LEDGERS) for item in self._list("Contents", _LEDGERS))
-        folders = (item["Prefix"][:-1] for item in self._list("CommonPrefixes", ""))
-        recorded = {key.removesuffix(".json") for key in ledgers}
-        old = {name for name in folders if name not in recorded and self.old_versions(name)}
-        return set(filter(is_name, recorded | old))
+        recorded = self._recorded_names()
+        folders = self._top_folders() - recorded
+        return recorded | {folder for folder in folders if self.old_versions(folder)}
+
+    def suggestions(self, name: str) -> set[str]:
+        # A bucket can hold any number of other folders, and each takes a request to look into.
+        recorded = self._recorded_names(max_pages=1)
+        folders = self._top_folders(max_pages=1) - recorded
+        closest = difflib.get_close_matches(name, folders, _OLD_NAMES_CHECKED, cutoff=0)
+        return recorded | {folder for folder in closest if self._holds_old_versions(folder)}
+
+    def _recorded_names(self, max_pages: int | None = None) -> set[str]:
+        keys = (item["Key"] for item in self._list("Contents", _LEDGERS, max_pages))
+        names = (key.removeprefix(_LEDGERS).removesuffix(".json") for key in keys)
+        return set(filter(is_name, names))
+
+    def _top_folders(self, max_pages: int | None = None) -> set[str]:
+        prefixes = (item["Prefix"] for item in self._list("CommonPrefixes", "", max_pages))
+        return set(filter(is_name, (prefix.removesuffix("/") for prefix in prefixes)))
+
+    def _holds_old_versions(self, folder: str) -> bool:
+        first_page = self._list("Contents", f"{folder}/", max_pages=1)
+        return any(split_version(item["Key"], "/") for item in first_page)
 
     def old_versions(self, name: str) -> dict[int, Entry]:
         return {
@@ -60,27 +93,45 @@ class S3Server(Server):
         }
 
     def read_ledger(self, name: str) -> tuple[bytes | None, str | None]:
-        with explained(self.location), suppress(self._client.exceptions.NoSuchKey):
-            answer = self._client.get_object(Bucket=self._bucket, Key=f"{_LEDGERS}{name}.json")
-            return answer["Body"].read(), answer["ETag"]
-        return None, None
+        request = {"Bucket": self._bucket, "Key": f"{_LEDGERS}{name}.json"}
+        with explained(self.location):
+            seen_ledgers = connect(self._credentials).seen_ledgers
+            if seen := seen_ledgers.get(name):
+                request["IfNoneMatch"] = seen[1]
+            try:
+                answer = self._client.get_object(**request)
+            except self._client.exceptions.NoSuchKey:
+                return None, None
+            except ClientError as error:
+                if seen and status_of(error) == 304:
+                    return seen
+                raise
+            text, etag = answer["Body"].read(), answer["ETag"]
+        if len(seen_ledgers) >= _REMEMBERED_LEDGERS:
+            seen_ledgers.clear()
+        seen_ledgers[name] = text, etag
+        return text, etag
 
     def write_ledger(self, name: str, text: str, token: str | None) -> bool:
         request = {"Bucket": self._bucket, "Key": f"{_LEDGERS}{name}.json", "Body": text.encode()}
         with explained(self.location):
-            if not connect(self._credentials).has_conditional_writes():
-                # Once any rival's write has landed too, the caller looks whose change survived.
-                self._client.put_object(**request)
-                time.sleep(_SETTLING_SECONDS)
-                return False
-            condition = {"IfMatch": token} if token else {"IfNoneMatch": "*"}
+            is_conditional = connect(self._credentials).has_conditional_writes()
+            if is_conditional:
+                request |= {"IfMatch": token} if token else {"IfNoneMatch": "*"}
             try:
-                self._client.put_object(**request, **condition)
+                self._client.put_object(**request)
             except ClientError as error:
+                if is_throttled(error.response):
+                    # A rival may just have written, so the caller must read the ledger again.
+                    time.sleep(throttling_pause())
+                    return False
                 if status_of(error) in (409, 412):
                     return False
                 raise
-        return True
+        if not is_conditional:
+            # Once any rival's write has landed too, the caller looks whose change survived.
+            time.sleep(_SETTLING_SECONDS)
+        return is_conditional
 
     def put(self, name: str, content_id: str, content: IO[bytes], size: int) -> None:
         from boto3.s3.transfer import TransferConfig
@@ -91,13 +142,13 @@ class S3Server(Server):
             connection.has_conditional_writes()
             config = TransferConfig(multipart_chunksize=max(_PART_SIZE, size // _MAX_PARTS + 1))
             key = f"{_CONTENT}{name}/{content_id}"
-            connection.patient.upload_fileobj(content, self._bucket, key, Config=config)
+            connection.patient_client.upload_fileobj(content, self._bucket, key, Config=config)
 
     def get(self, name: str, version: int, entry: Entry, write: Callable[[bytes], int]) -> None:
         # Not boto3's managed download: asked for its parts in order, it deadlocks after ten.
         key, size = _key(name, version, entry), entry.size or 0
         with explained(self.location), _abandonable_pool() as pool:
-            client = connect(self._credentials).patient
+            client = connect(self._credentials).patient_client
             parts: deque[Future[bytes]] = deque()
             for start in range(0, size, _PART_SIZE):
                 last = min(start + _PART_SIZE, size) - 1
@@ -128,7 +179,8 @@ class S3Server(Server):
 
     def remove(self, name: str, version: int, entry: Entry) -> None:
         with explained(self.location):
-            self._client.delete_object(Bucket=self._bucket, Key=_key(name, version, entry))
+            client = connect(self._credentials).patient_client
+            client.delete_object(Bucket=self._bucket, Key=_key(name, version, entry))
 
     def abort_uploads(self, name: str, before: datetime) -> None:
         # Listing uploads takes a permission of its own, and MinIO cannot filter them by prefix.
@@ -140,10 +192,13 @@ class S3Server(Server):
                         Bucket=self._bucket, Key=upload["Key"], UploadId=upload["UploadId"]
                     )
 
-    def _list(self, field: str, prefix: str) -> Iterator[dict[str, Any]]:
+    def _list(
+        self, field: str, prefix: str, max_pages: int | None = None
+    ) -> Iterator[dict[str, Any]]:
         with explained(self.location):
-            pages = self._client.get_paginator("list_objects_v2")
-            for page in pages.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
+            paginator = self._client.get_paginator("list_objects_v2")
+            pages = paginator.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/")
+            for page in islice(pages, max_pages):
                 yield from page.get(field, ())
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import random
 import re
 import threading
 import uuid
@@ -13,10 +14,13 @@ from typing import Any
 from botocore import exceptions
 
 from great_ai.errors import StorageError
+from great_ai.large_file import aws_settings
 
 logger = logging.getLogger("great_ai")
 
 PREFIX = ".great-ai/"
+
+_THROTTLED_ATTEMPTS = 10
 
 _CAUSES = {
     "NoSuchBucket": "does not exist. Create the bucket, or correct large_files_bucket_name.",
@@ -31,16 +35,23 @@ _CAUSES = {
 
 
 class Connection:
-    """A `prompt` client for small requests, and a `patient` one for transfers."""
+    """A process's clients for one bucket, and what it has learnt about that bucket.
+
+    Attributes:
+        fast_fail_client: For small requests. It soon gives up on a service that is down.
+        patient_client: For transfers and deletions. It also waits while the service throttles.
+        seen_ledgers: By name, the text and ETag that were last read.
+    """
 
     def __init__(self, credentials: dict[str, str]) -> None:
         import boto3
         from botocore.config import Config
 
-        self._location = describe(credentials)
         self._bucket = credentials["large_files_bucket_name"]
+        self._location = describe(self._bucket, aws_settings.endpoint(credentials))
         self._is_conditional: bool | None = None
         self._probing = threading.Lock()
+        self.seen_ledgers: dict[str, tuple[bytes, str]] = {}
         if ("aws_access_key_id" in credentials) != ("aws_secret_access_key" in credentials):
             raise exceptions.NoCredentialsError
         session = boto3.Session(
@@ -49,28 +60,27 @@ class Connection:
             aws_session_token=credentials.get("aws_session_token"),
             region_name=credentials.get("aws_region_name"),
         )
-        # Many compatible services choke on the checksums that boto3 adds by default.
-        checksums = "when_required" if _endpoint(credentials) else "when_supported"
 
         def client(read_timeout: float, attempts: int) -> Any:
             config = Config(
                 connect_timeout=4,
                 read_timeout=read_timeout,
                 retries={"mode": "standard", "total_max_attempts": attempts},
-                request_checksum_calculation=checksums,
-                response_checksum_validation=checksums,
+                **aws_settings.checksum_defaults(credentials),
             )
             endpoint = credentials.get("aws_endpoint_url")
             return session.client("s3", endpoint_url=endpoint, config=config)
 
         try:
-            self.prompt, self.patient = client(5, attempts=2), client(60, attempts=4)
+            self.fast_fail_client = client(5, attempts=2)
+            self.patient_client = client(60, attempts=4)
         except exceptions.BotoCoreError:
             raise
         except ValueError:
             raise StorageError(
                 f"{self._location} has a bad address. Give aws_endpoint_url as https://host:port."
             ) from None
+        self.patient_client.meta.events.register_first("needs-retry.s3", _pause_if_throttled)
 
     def has_conditional_writes(self) -> bool:
         with self._probing:
@@ -90,26 +100,47 @@ class Connection:
 
         def status(**condition: str) -> int:
             try:
-                self.prompt.put_object(**probe, Body=b"probe", **condition)
+                self.patient_client.put_object(**probe, Body=b"probe", **condition)
             except exceptions.ClientError as error:
                 if status_of(error) not in (400, 412, 501):
                     raise
                 return status_of(error)
             return 200
 
-        etag = self.prompt.put_object(**probe, Body=b"probe")["ETag"]
+        etag = self.patient_client.put_object(**probe, Body=b"probe")["ETag"]
         try:
             answers = status(IfNoneMatch="*"), status(IfMatch=f'"{"0" * 32}"'), status(IfMatch=etag)
             return answers == (412, 412, 200)
         finally:
             with suppress(exceptions.ClientError):  # the key may not be allowed to delete
-                self.prompt.delete_object(**probe)
+                self.patient_client.delete_object(**probe)
+
+
+def is_throttled(answer: dict[str, Any]) -> bool:
+    """Whether a parsed answer asks us to slow down."""
+    status = answer.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    code = answer.get("Error", {}).get("Code")
+    return bool(status == 429 or code == "SlowDown")
+
+
+def throttling_pause() -> float:
+    """Some services allow one write a second to a key. The random part keeps rivals apart."""
+    # The global generator is seeded alike in every process, and is the user's.
+    return random.SystemRandom().uniform(1, 1.5)
+
+
+def _pause_if_throttled(
+    response: tuple[Any, dict[str, Any]] | None, attempts: int, **_: object
+) -> float | None:
+    """Seconds until botocore tries again, or `None` to leave that to its own rules."""
+    if response and is_throttled(response[1]) and attempts < _THROTTLED_ATTEMPTS:
+        return throttling_pause()
+    return None
 
 
 def connect(credentials: dict[str, str]) -> Connection:
     """The connection of this process; a forked child must not share its parent's sockets."""
-    environment = frozenset((key, os.environ[key]) for key in os.environ if key.startswith("AWS_"))
-    return _connect(frozenset(credentials.items()), environment, os.getpid())
+    return _connect(frozenset(credentials.items()), aws_settings.environment(), os.getpid())
 
 
 @lru_cache(maxsize=16)
@@ -117,15 +148,9 @@ def _connect(credentials: frozenset[tuple[str, str]], *_: object) -> Connection:
     return Connection(dict(credentials))
 
 
-def describe(credentials: dict[str, str]) -> str:
-    bucket, endpoint = credentials["large_files_bucket_name"], _endpoint(credentials)
+def describe(bucket: str, endpoint: str | None) -> str:
     host = re.sub(r"^(\w+://)?.*@", r"\1", endpoint or "").rstrip("/")
     return f"the S3 bucket {bucket}" + (f" at {host}" if host else "")
-
-
-def _endpoint(credentials: dict[str, str]) -> str | None:
-    variables = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    return credentials.get("aws_endpoint_url") or variables
 
 
 def status_of(error: exceptions.ClientError) -> int:
@@ -152,6 +177,8 @@ def _cause(error: Exception) -> str:
             return _CAUSES.get(code, unknown)
         case exceptions.NoCredentialsError() | exceptions.PartialCredentialsError():
             return "needs keys. Give both aws_access_key_id and aws_secret_access_key."
+        case exceptions.ProfileNotFound():
+            return "needs an AWS profile that does not exist. Check AWS_PROFILE."
         case exceptions.ParamValidationError():
             return "has a bad name. Give large_files_bucket_name without s3:// or a path."
         case exceptions.SSLError():

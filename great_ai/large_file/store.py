@@ -27,9 +27,17 @@ class Store(ABC):
     def names(self) -> set[str]:
         """Every name that has a ledger or numbered content."""
 
+    def suggestions(self, name: str) -> set[str]:
+        """Names to offer in place of one that does not exist. They must be cheap to find."""
+        return self.names()
+
     @abstractmethod
     def read(self, name: str) -> tuple[Ledger, str | None]:
         """The name's ledger with what is available, and a token for `replace`."""
+
+    def read_for_aliases(self, name: str) -> Ledger:
+        """The ledger, by the cheapest way. Versions that no alias can point at may be missing."""
+        return self.read(name)[0]
 
     @abstractmethod
     def replace(self, name: str, ledger: Ledger, token: str | None) -> bool:

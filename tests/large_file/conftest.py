@@ -11,3 +11,8 @@ def site(request):
 @pytest.fixture(params=REMOTE_KINDS)
 def remote(request):
     return site_of(request.param, request)
+
+
+@pytest.fixture
+def s3(request):
+    return site_of("s3", request)

@@ -23,11 +23,6 @@ SECRET = "hunter2"
 CONDITIONS = ("If-Match", "If-None-Match")
 
 
-@pytest.fixture
-def s3(request):
-    return site_of("s3", request)
-
-
 def assert_explained(backend, cause):
     with pytest.raises(StorageError, match=cause) as caught:
         repository_of(backend).check()
@@ -117,7 +112,9 @@ def refuse_conditions(request, **_):
     ("event", "handler"), [("before-sign", ignore_conditions), ("before-send", refuse_conditions)]
 )
 def test_a_service_without_conditional_writes_works_with_one_warning(s3, caplog, event, handler):
-    connect(s3.credentials).prompt.meta.events.register(f"{event}.s3.PutObject", handler)
+    connection = connect(s3.credentials)
+    for client in (connection.fast_fail_client, connection.patient_client):
+        client.meta.events.register(f"{event}.s3.PutObject", handler)
     backend = s3.machine()
     assert [write(backend, "model", b"%d" % number) for number in range(2)] == [0, 1]
     repository_of(backend).promote("model", 0, "production")
@@ -149,7 +146,9 @@ def test_a_download_that_breaks_off_is_resumed_or_refused(s3, error):
             parsed["Body"].close()
             parsed["Body"] = StreamingBody(BreakingStream(error), 7)
 
-    connect(s3.credentials).patient.meta.events.register("after-call.s3.GetObject", break_off)
+    connect(s3.credentials).patient_client.meta.events.register(
+        "after-call.s3.GetObject", break_off
+    )
     server = s3.machine()
     with pytest.raises(StorageError, match="keeps breaking off"):
         read(server, "model")
@@ -177,7 +176,7 @@ def test_a_failed_download_does_not_wait_for_its_other_parts(s3, monkeypatch):
 
 
 def test_listings_go_past_their_first_page(s3):
-    events = connect(s3.credentials).prompt.meta.events
+    events = connect(s3.credentials).fast_fail_client.meta.events
     events.register(
         "provide-client-params.s3.ListObjectsV2", lambda params, **_: params | {"MaxKeys": 3}
     )
