@@ -1,4 +1,4 @@
-"""The cache of what came from servers: `<server>/<name>/<version>-<id>/<name>-<version>`."""
+"""The cache of what came from servers: `<server>/<name>+<hash>/<version>-<id>/<content>`."""
 
 import hashlib
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from great_ai.errors import StorageError
-from great_ai.large_file.folder import Folder, children, read_if_present
+from great_ai.large_file.folder import Folder, children, move, read_if_present
 from great_ai.large_file.ledger import Alias, Entry, Ledger
 from great_ai.large_file.snapshots import size_of
 
@@ -58,8 +58,8 @@ class Downloads:
         for _, size, slot in sorted(slots):
             if excess > 0 and not (spare and spare.parent == slot):
                 with suppress(TimeoutError), _lock(self.folder, slot).acquire(timeout=0):
-                    self.folder.discard(slot)
-                    excess -= size
+                    if self.folder.discard(slot):
+                        excess -= size
 
 
 class Shelf:
@@ -70,16 +70,19 @@ class Shelf:
         self._root = root
 
     def names(self) -> set[str]:
-        return set(children(self._root))
+        return {child.partition("+")[0] for child in children(self._root)}
 
     def path(self, name: str, version: int, entry: Entry) -> Path:
-        return self._root / name / f"{version}-{entry.id}" / f"{name}-{version}"
+        return self._folder_of(name) / f"{version}-{entry.id}" / f"{name}-{version}"
 
     def lock(self, path: Path) -> "BaseFileLock":
         """Held while `path` is downloaded: others wait for it, and do not evict it."""
         return _lock(self._folder, path.parent)
 
     def holds(self, path: Path, entry: Entry) -> bool:
+        # On a disk that ignores case, the path could also lead to another name's content.
+        if path.name not in children(path.parent):
+            return False
         try:
             size = path.stat().st_size
         except FileNotFoundError:
@@ -97,8 +100,8 @@ class Shelf:
         path.parent.parent.mkdir(parents=True, exist_ok=True)
         with self._folder.scratch() as scratch:
             (scratch / "slot").mkdir()
-            content.rename(scratch / "slot" / path.name)
-            (scratch / "slot").rename(path.parent)
+            move(content, scratch / "slot" / path.name)
+            move(scratch / "slot", path.parent)
         self.mark_used(path)
 
     def remove(self, path: Path) -> None:
@@ -107,7 +110,7 @@ class Shelf:
 
     def remember(self, name: str, ledger: Ledger) -> None:
         """Keep the ledger of a name that has downloads, for `cache_only_mode`."""
-        path = self._root / name / _LEDGER
+        path = self._folder_of(name) / _LEDGER
         with suppress(OSError):
             if path.parent.exists() and read_if_present(path) != (text := ledger.to_json()):
                 self._folder.write(path, text)
@@ -128,8 +131,14 @@ class Shelf:
         )
         return ledger
 
+    def _folder_of(self, name: str) -> Path:
+        # Earlier releases used the bare name, which `Model` and `model` share on some disks.
+        if name in children(self._root):
+            return self._root / name
+        return self._root / f"{name}+{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
     def _stored_ledger(self, name: str) -> Ledger:
-        path = self._root / name / _LEDGER
+        path = self._folder_of(name) / _LEDGER
         return Ledger.from_json(read_if_present(path), f"{name!r} at {path}")
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from great_ai.home import OLD_TRACES, home, migration_marker
 from great_ai.large_file.names import split_version
+from great_ai.utilities.open_files import is_in_use, retry_while_in_use
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -62,12 +63,28 @@ class Folder:
                 file.write(text)
                 file.flush()
                 os.fsync(file.fileno())
-            (scratch / "new").replace(path)
+            retry_while_in_use(lambda: (scratch / "new").replace(path))
 
-    def discard(self, path: Path) -> None:
-        """Delete a file or folder so that nobody sees half of it."""
-        with self.scratch() as scratch, suppress(FileNotFoundError):
-            path.rename(scratch / "old")
+    def discard(self, path: Path) -> bool:
+        """Delete a file or folder so that nobody sees half of it. Says whether it is gone.
+
+        On Windows it stays while a process has it open, as one may for as long as it serves.
+        """
+        with self.scratch() as scratch:
+            try:
+                path.rename(scratch / "old")
+            except FileNotFoundError:
+                pass
+            except OSError as error:
+                if is_in_use(error):
+                    return False
+                raise
+        return True
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename what was just written, which a virus scanner may still be reading."""
+    retry_while_in_use(lambda: source.rename(target))
 
 
 def children(path: Path) -> list[str]:
@@ -79,7 +96,7 @@ def children(path: Path) -> list[str]:
 
 def read_if_present(path: Path) -> str | None:
     try:
-        return path.read_text(encoding="utf-8", errors="replace")
+        return retry_while_in_use(lambda: path.read_text(encoding="utf-8", errors="replace"))
     except FileNotFoundError:
         return None
 

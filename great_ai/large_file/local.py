@@ -5,7 +5,7 @@ import uuid
 from pathlib import Path
 
 from great_ai.errors import StorageError
-from great_ai.large_file.folder import Folder, children, read_if_present
+from great_ai.large_file.folder import Folder, children, move, read_if_present
 from great_ai.large_file.ledger import Entry, Ledger
 from great_ai.large_file.snapshots import flush_to_disk, size_of
 from great_ai.large_file.store import Store
@@ -16,6 +16,7 @@ class LocalStore(Store):
         super().__init__(folder)
         self.location = str(folder.root)
         self._ledgers = folder.private / "ledgers"
+        self._undeleted = folder.private / "undeleted"
 
     def check(self) -> None:
         root = self.folder.root
@@ -40,6 +41,7 @@ class LocalStore(Store):
     def replace(self, name: str, ledger: Ledger, token: str | None) -> bool:
         path = self._ledger_path(name)
         with self.folder.lock(name):
+            self._refuse_other_spellings(name)
             if read_if_present(path) != token:
                 return False
             self.folder.write(path, ledger.to_json())
@@ -50,16 +52,44 @@ class LocalStore(Store):
         return Entry(uuid.uuid4().hex, "none", size_of(snapshot))
 
     def keep(self, name: str, version: int, entry: Entry, snapshot: Path) -> None:
-        snapshot.rename(self.path(name, version))
+        move(snapshot, self.path(name, version))
 
     def fetch(self, name: str, version: int, entry: Entry, hide_progress: bool) -> Path:
         return self.path(name, version)
 
     def remove(self, name: str, version: int, entry: Entry) -> None:
-        self.folder.discard(self.path(name, version))
+        path = self.path(name, version)
+        if not self.folder.discard(path):
+            # The ledger has forgotten this version, so a note reminds `tidy` of it.
+            self._undeleted.mkdir(exist_ok=True)
+            (self._undeleted / path.name).touch()
+
+    def tidy(self, name: str) -> None:
+        super().tidy(name)
+        for child in children(self._undeleted):
+            if self.folder.discard(self.folder.root / child):
+                (self._undeleted / child).unlink(missing_ok=True)
 
     def path(self, name: str, version: int) -> Path:
         return self.folder.root / f"{name}-{version}"
+
+    def _refuse_other_spellings(self, name: str) -> None:
+        """On a disk that ignores case, the first of `Model` and `model` keeps the name."""
+        recorded = {child.removesuffix(".json") for child in children(self._ledgers)}
+        if name in recorded:
+            return
+        # Each of these paths exists only if the disk takes it for the other name's.
+        shared_paths = [(other, self._ledger_path(name)) for other in recorded]
+        shared_paths += [
+            (other, self.path(name, number)) for other, number in self.folder.entries()
+        ]
+        present = children(self.folder.root)
+        for other, path in shared_paths:
+            if other.lower() == name.lower() and path.exists() and path.name not in present:
+                raise ValueError(
+                    f"{name!r} cannot be stored beside {other!r}, because the disk of "
+                    f"{self.location} ignores case. Write it as {other!r}, or use another name."
+                )
 
     def _ledger_path(self, name: str) -> Path:
         return self._ledgers / f"{name}.json"

@@ -6,7 +6,7 @@ from pathlib import Path
 from great_ai.errors import StorageError
 from great_ai.home import migration_marker
 from great_ai.large_file.changes import change
-from great_ai.large_file.folder import Folder, home_folder, old_folder
+from great_ai.large_file.folder import Folder, home_folder, move, old_folder
 from great_ai.large_file.ledger import Ledger
 from great_ai.large_file.local import LocalStore
 from great_ai.large_file.snapshots import flush_to_disk, take_snapshot, walk
@@ -64,7 +64,7 @@ def _copy(source: Path, destination: Path, folder: Folder) -> None:
     with folder.scratch() as scratch:
         take_snapshot(source, scratch / "copy", hide_progress=False)
         flush_to_disk(scratch / "copy")
-        (scratch / "copy").rename(destination)
+        move(scratch / "copy", destination)
 
 
 def _same_content(left: Path, right: Path) -> bool:
