@@ -49,7 +49,7 @@ class StorageError(GreatAIError):
 
 
 class UnsupportedError(GreatAIError):
-    """A user's own driver cannot do what was asked of it."""
+    """The trace store cannot do what was asked of it."""
 
 
 class UnavailableError(GreatAIError):

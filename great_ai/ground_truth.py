@@ -1,5 +1,6 @@
 """Examples whose right answer is known: uploaded ones, and predictions that got feedback."""
 
+import logging
 import random
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
@@ -8,12 +9,14 @@ from math import isfinite, nan
 from typing import Any
 
 from great_ai import runtime
-from great_ai.tracing.documents import Record, encode_whole, to_document, to_trace
+from great_ai.tracing.documents import Document, Record, to_document, to_trace
 from great_ai.tracing.query import Query, as_tags
 from great_ai.tracing.tags import GROUND_TRUTH, ONLINE, OWNER_PREFIX
 from great_ai.tracing.trace import UPLOADED_INPUT, Trace
-from great_ai.values.encoding import TAG, encode
+from great_ai.values.encoding import TAG, encode, is_whole
 from great_ai.values.kinds import rows_of
+
+logger = logging.getLogger("great_ai")
 
 
 def add_ground_truth(
@@ -59,11 +62,10 @@ def add_ground_truth(
         # Traffic is counted by tags alone, and a function's name beside `online` means a call.
         shared_tags += (*([] if ONLINE in shared_tags else [name]), OWNER_PREFIX + name)
 
-    limit = current.settings.limits.max_value_bytes
     records = []
     for row, (example, answer, split) in enumerate(zip(examples, answers, splits, strict=True)):
-        encoded_input = encode_whole(example, limit, f"inputs[{row}]")
-        encoded_answer = encode_whole(answer, limit, f"expected_outputs[{row}]")
+        encoded_input = current.encode_whole(example, f"inputs[{row}]")
+        encoded_answer = current.encode_whole(answer, f"expected_outputs[{row}]")
         if encoded_answer in (None, encode(nan)):  # pandas' blank cell is NaN
             raise ValueError(f"expected_outputs[{row}] is missing. Leave that example out.")
         document = to_document(Trace(tags=list(as_tags([GROUND_TRUTH, split, *shared_tags]))))
@@ -85,7 +87,8 @@ def query_ground_truth(
 ) -> list[Trace[Any]]:
     """Every trace that has feedback and all of the tags, oldest first.
 
-    To retrain, take `[t.input for t in traces]` and `[t.feedback for t in traces]`.
+    To retrain, take `[t.input for t in traces]` and `[t.feedback for t in traces]`. It warns
+    if an input was too large to be stored.
 
     Args:
         conjunctive_tags: One tag or several, such as `train` or `online`.
@@ -94,9 +97,28 @@ def query_ground_truth(
         return_max_count: The most traces to return.
     """
     query = Query.of(
-        tags=conjunctive_tags, since=since, until=until, has_feedback=True, take=return_max_count
+        tags=conjunctive_tags,
+        since=since,
+        until=until,
+        has_feedback=True,
+        take=return_max_count,
+        attachments="all",
     )
-    return [to_trace(document) for document in runtime.current().stores.traces.select(query)]
+    traces, incomplete = [], []
+    for document in runtime.current().stores.traces.select(query):
+        traces.append(to_trace(document))
+        if not _is_usable(document):
+            incomplete.append(document["trace_id"])
+    if incomplete:
+        logger.warning(
+            "%d of the %d traces, such as %s, have a placeholder for an argument that was too "
+            "large to store or was not data. Leave them out of training. To keep later ones "
+            "whole, raise Limits.max_file_bytes or max_value_bytes.",
+            len(incomplete),
+            len(traces),
+            incomplete[0],
+        )
+    return traces
 
 
 def delete_ground_truth(
@@ -109,6 +131,11 @@ def delete_ground_truth(
     traces = runtime.current().stores.traces
     query = Query.of(tags=conjunctive_tags, since=since, until=until, has_feedback=True)
     traces.remove([document["trace_id"] for document in traces.select(query)])
+
+
+def _is_usable(document: Document) -> bool:
+    logged = document["logged_values"].items()
+    return all(is_whole(value) for key, value in logged if not key.startswith("metric:"))
 
 
 def _rows(values: Any, name: str) -> list[Any]:

@@ -31,7 +31,7 @@ class _Calls:
         """The calls made so far, oldest first. It can still be read after the block."""
         if self._final is not None:
             return self._final
-        documents = self._stores.traces.select(Query(tags=(ONLINE,)))
+        documents = self._stores.traces.select(Query(tags=(ONLINE,), attachments="all"))
         return [to_trace(document) for document in documents if document["origin"] == ONLINE]
 
     def _keep(self) -> None:

@@ -61,4 +61,4 @@ def _copy(source: "Collection", target: "Collection", home: Path) -> "Tally":
     spool = Spool(home / "spool", source.location)
     while spool.deliver_oldest(deliver, source.remove):
         pass
-    return merge(with_progress(source.select(Query())), target)
+    return merge(with_progress(source.select(Query(attachments="all"))), target)

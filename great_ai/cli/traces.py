@@ -1,10 +1,8 @@
 """`great-ai traces`: export, import and prune the configured store."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
 
@@ -16,9 +14,6 @@ if TYPE_CHECKING:
     from great_ai.tracing.collection import Collection
 
 app = new_app("Export, import and prune traces.")
-
-_AGE = re.compile(r"(\d+(?:\.\d+)?) *(min|h|d|w|(?:minute|hour|day|week)s?)")
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 @app.command("export")
@@ -36,8 +31,9 @@ def export_traces(
     store = _store()
     # Excel takes a CSV file for UTF-8 only if it begins with a byte order mark.
     write, encoding = (write_csv, "utf-8-sig") if suffix == ".csv" else (write_json_lines, "utf-8")
+    query = Query(attachments="small" if suffix == ".csv" else "all")
     with _replacing(file.resolve(), encoding) as output:
-        count = write(with_progress(store.select(Query())), output)
+        count = write(with_progress(store.select(query)), output)
     data = {"store": store.location, "file": str(file), "exported": count}
     report(data, f"Exported {count:,} traces from {store.location} to {file}.", as_json=as_json)
 
@@ -63,10 +59,14 @@ def prune_traces(
     as_json: JsonFlag = False,
 ) -> None:
     """Delete old traces for good, except ground truth and others that have feedback."""
+    from great_ai.retention import moment_ago
+    from great_ai.tracing.removal import prune
     from great_ai.tracing.trace import timestamp
-    from great_ai.tracing.transfer import prune
 
-    until = timestamp(_moment_ago(older_than))
+    try:
+        until = timestamp(moment_ago(older_than))
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--older-than") from None
     store = _store()
     deleted = prune(store, until)
     report(
@@ -81,18 +81,6 @@ def _store() -> "Collection":
     from great_ai import runtime
 
     return runtime.current().stores.traces
-
-
-def _moment_ago(age: str) -> datetime:
-    if not (match := _AGE.fullmatch(age.strip().lower())):
-        raise typer.BadParameter(
-            f"{age!r} is no age. Give a number and min, h, d or w, as in 30d.",
-            param_hint="--older-than",
-        )
-    try:
-        return datetime.now(UTC) - timedelta(**{_UNITS[match[2][0]]: float(match[1])})
-    except OverflowError:
-        return datetime.min
 
 
 @contextmanager

@@ -13,14 +13,16 @@ _MOST_ANCESTORS = 20
 
 
 def parent_of(document: Document, traces: Collection) -> Document | None:
-    return traces.fetch(document["parent_id"]) if "parent_id" in document else None
+    return traces.fetch(document["parent_id"], "none") if "parent_id" in document else None
 
 
 def children_of(document: Document, traces: Collection) -> tuple[list[Document], int]:
     """The first of them, and how many there are."""
     # No child is older than its parent, which spares a store without an index most of its reading.
     key = ("parent_id", document["trace_id"])
-    return traces.page(Query(key=key, since=document["created"], take=_MOST_CHILDREN))
+    return traces.page(
+        Query(key=key, since=document["created"], take=_MOST_CHILDREN, attachments="none")
+    )
 
 
 def relatives_of(document: Document, traces: Collection) -> Iterator[Document]:

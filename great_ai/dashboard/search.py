@@ -53,7 +53,8 @@ class Search(NamedTuple):
 
 
 def predictions(visit: Visit, take: int) -> Query:
-    return Query(tags=(visit.function.name, ONLINE), sort=(NEWEST_FIRST,), take=take)
+    tags = (visit.function.name, ONLINE)
+    return Query(tags=tags, sort=(NEWEST_FIRST,), take=take, attachments="none")
 
 
 def in_time(documents: Iterable[Document]) -> Iterator[Document]:
@@ -114,6 +115,7 @@ def search(visit: Visit, *, is_sorted: bool = True) -> Search:
         until=options.get("until"),
         has_feedback={"feedback": True, "unlabelled": False}.get(kind),
         sort=[NEWEST_FIRST],
+        attachments="none",
     )
     filters = list(_FILTERS_OF_KIND.get(kind, ()))
     filters += [_typed_filter(visit, text)] if (text := options.get("q", "").strip()) else []

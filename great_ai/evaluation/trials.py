@@ -66,7 +66,8 @@ def run_trials(
     metrics: Mapping[str, Metric],
 ) -> list[Trial]:
     """One trial for each choice of model versions, all on the same examples."""
-    documents, skipped = _examples(function.name, runtime, Query.of(tags=tags, has_feedback=True))
+    query = Query.of(tags=tags, has_feedback=True, attachments="all")
+    documents, skipped = _examples(function.name, runtime, query)
     replayers = [Replayer(function, runtime, each) for each in versions]
     replays = [replayer.replay(documents) for replayer in replayers]
 

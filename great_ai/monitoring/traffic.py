@@ -25,7 +25,7 @@ class _Call(NamedTuple):
 
 
 def measure_traffic(reader: Reader, period: timedelta | None) -> Traffic:
-    query = reader.online(period)
+    query = replace(reader.online(period), attachments="none")
     timeline = reader.timeline(query)
 
     def to_call(document: Document) -> _Call:

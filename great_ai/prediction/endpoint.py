@@ -22,7 +22,8 @@ from great_ai.prediction.function import Function
 from great_ai.prediction.recording import document_of, result_of
 from great_ai.prediction.scope import current_scope, log_argument
 from great_ai.runtime.context import Context
-from great_ai.tracing.documents import Record, bounded_record
+from great_ai.tracing.bounds import bounded_record
+from great_ai.tracing.documents import Record
 from great_ai.tracing.sink import release
 from great_ai.tracing.trace import Trace
 
@@ -243,8 +244,7 @@ class Endpoint:
         for call in traced:
             call.document = document_of(self.function, call)
         for call in traced:
-            max_value_bytes = call.context.settings.limits.max_value_bytes
-            call.record = bounded_record(call.document, max_value_bytes)
+            call.record = bounded_record(call.document, call.context.settings.limits)
         return [call.record for call in traced]
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from great_ai.home import is_production
 from great_ai.large_file.base import LargeFileBase
 from great_ai.limits import Limits
+from great_ai.retention import Retention
 from great_ai.runtime import discovery
 from great_ai.runtime.discovery import DriverFactory
 from great_ai.runtime.origins import read_origins
@@ -38,6 +39,7 @@ def configure(
     route_config: RouteConfig = RouteConfig(),  # noqa: B008  # both are frozen
     limits: Limits = Limits(),  # noqa: B008
     cors_origins: Iterable[str] | None = None,
+    retention: Retention | None = None,
 ) -> None:
     """Set GreatAI up for this process. Without a call, the defaults apply on first use.
 
@@ -60,12 +62,15 @@ def configure(
         limits: The bounds on what a service accepts and stores.
         cors_origins: The sites, such as `https://app.example`, whose pages may ask for
             predictions and send feedback. By default those in `GREAT_AI_CORS_ORIGINS`.
+        retention: Which traces a running service deletes by itself. By default none.
     """
     global _current
     if tracing_database_factory is not None and not callable(tracing_database_factory):
         raise TypeError("tracing_database_factory takes a driver's class, or `lambda: driver`.")
     if isinstance(limits, dict) or isinstance(route_config, dict):
         raise TypeError("Pass limits=Limits(...) and route_config=RouteConfig(...), not a dict.")
+    if not isinstance(retention, Retention | None):
+        raise TypeError('Pass retention=Retention(...), as in Retention(max_age="30d").')
     if should_log_exception_stack is None:
         should_log_exception_stack = not is_production()
     settings = Settings(
@@ -78,6 +83,7 @@ def configure(
         route_config=route_config,
         limits=limits,
         cors_origins=read_origins(cors_origins),
+        retention=retention or Retention(),
     )
     with _lock:
         get_logger("great_ai", log_level)

@@ -6,11 +6,13 @@ from weakref import WeakKeyDictionary
 
 from great_ai.models.live import LiveModels
 from great_ai.runtime.context import Context
+from great_ai.runtime.retaining import Retainer
 from great_ai.runtime.settings import Settings
 from great_ai.runtime.stores import Stores
 from great_ai.runtime.upkeep import Upkeep
-from great_ai.tracing.documents import encode_whole
+from great_ai.tracing.bounds import encode_whole
 from great_ai.tracing.sink import Sink
+from great_ai.values.encoding import Json
 
 if TYPE_CHECKING:
     from great_ai.prediction.cache import PredictionCache
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 _ALIAS_SECONDS = 2
 _GAUGE_SECONDS = 1
+_RETENTION_SECONDS = 2
+_ROOM_SECONDS = 10
 
 
 class Runtime:
@@ -44,6 +48,7 @@ class Runtime:
         self.dispatchers: dict[Function, Dispatcher] = {}
         """One for each function that has been served."""
         self.upkeep = self._new_upkeep()
+        self._retainer = Retainer()
         self.lock = threading.RLock()
         self._keeps_stores = keeps_stores
         self._context: Context | None = None
@@ -93,8 +98,12 @@ class Runtime:
             ValueError: The feedback is too large.
             StorageError: The store is down, or the trace may still be on its way.
         """
-        encoded = encode_whole(feedback, self.settings.limits.max_value_bytes, "The feedback")
-        return self.stores.set_feedback(trace_id, encoded)
+        return self.stores.set_feedback(trace_id, self.encode_whole(feedback, "The feedback"))
+
+    def encode_whole(self, value: Any, what: str) -> Json:
+        """Raises `ValueError` unless the store can keep all of the value."""
+        has_attachments = self.stores.traces.has_attachments
+        return encode_whole(value, self.settings.limits, what, keeps_large_files=has_attachments)
 
     def refresh_gauges(self) -> None:
         for dispatcher in list(self.dispatchers.values()):
@@ -105,6 +114,7 @@ class Runtime:
     def close(self) -> None:
         """End the threads that this runtime has started, and close its files."""
         self.upkeep.stop(waits=True)
+        self._retainer.close()
         for dispatcher in list(self.dispatchers.values()):
             dispatcher.close()
         self.stores.close()
@@ -121,7 +131,16 @@ class Runtime:
         upkeep.add(self.models.follow_aliases, _ALIAS_SECONDS)
         upkeep.add(self._load_models, _ALIAS_SECONDS)
         upkeep.add(self.refresh_gauges, _GAUGE_SECONDS)
+        upkeep.add(self._apply_retention, _RETENTION_SECONDS)
+        upkeep.add(self._watch_room, _ROOM_SECONDS)
         return upkeep
+
+    def _apply_retention(self) -> None:
+        self._retainer.apply(self.settings.retention, self.stores, self.upkeep.pause)
+
+    def _watch_room(self) -> None:
+        self.stores.recorder.losses.save()
+        self.stores.room.watch()
 
     def _load_models(self) -> None:
         failure = None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from great_ai.limits import Limits
+from great_ai.retention import Retention
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Settings:
     route_config: RouteConfig
     limits: Limits
     cors_origins: frozenset[str]
+    retention: Retention
 
     def __post_init__(self) -> None:
         if self.prediction_cache_size < 0 or self.dashboard_table_size < 1:

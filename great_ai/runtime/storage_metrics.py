@@ -21,3 +21,16 @@ class StorageMetrics:
         yield CounterMetricFamily(
             "great_ai_traces_lost", "Traces that nothing could store.", status.lost
         )
+
+        room = self._stores.room.current()
+        if room.usage is not None:
+            yield GaugeMetricFamily(
+                "great_ai_store_bytes", "What the traces take on disk.", room.usage.file_bytes
+            )
+        free = GaugeMetricFamily("great_ai_disk_free_bytes", "Free space.", labels=["disk"])
+        low = GaugeMetricFamily("great_ai_disk_low", "1 if it is nearly full.", labels=["disk"])
+        for name, disk in room.disks.items():
+            free.add_metric([name], disk.free_bytes)
+            low.add_metric([name], name in room.low_disks)
+        yield free
+        yield low

@@ -9,6 +9,7 @@ from great_ai.large_file.base import LargeFileBase, repository_of
 from great_ai.large_file.repository import Repository
 from great_ai.runtime import discovery
 from great_ai.runtime.discovery import Choice, DriverFactory
+from great_ai.runtime.room import RoomWatch
 from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document
 from great_ai.tracing.driver import TracingDatabaseDriver
@@ -66,6 +67,10 @@ class Stores:
                     spool = Spool(self.home / "spool", self.traces.location)
                     self._recorder = Recorder(self.traces, spool)
         return self._recorder
+
+    @cached_property
+    def room(self) -> RoomWatch:
+        return RoomWatch(self.traces, self.home)
 
     def find_trace(self, trace_id: str) -> Document | None:
         """A stored trace. Raises `StorageError` while it may still be on its way."""

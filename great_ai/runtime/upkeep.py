@@ -37,6 +37,10 @@ class Upkeep:
                 thread.start()
                 self._threads.append(thread)
 
+    def pause(self, seconds: float) -> bool:
+        """For a long chore to call between its steps. Says whether the chore should end."""
+        return self._stopping.wait(seconds)
+
     def stop(self, *, waits: bool = False) -> None:
         with self._lock:
             self._stopping.set()

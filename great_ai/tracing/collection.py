@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
 from great_ai.errors import StorageError
+from great_ai.tracing.attachments import Wanted
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.query import Query
+from great_ai.tracing.usage import Usage
 from great_ai.values.encoding import Json, clean_text
 
 
@@ -22,12 +24,15 @@ class Collection(ABC):
     writes_promptly = False
     """Whether `insert` bounds its own time, so that a prediction can wait on it directly."""
 
+    has_attachments = False
+    """Whether files are kept apart from their traces. Only then may they be large."""
+
     @abstractmethod
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
         """Store records. One whose id exists is passed over, unless `replace` is set."""
 
     @abstractmethod
-    def fetch_many(self, trace_ids: Sequence[str]) -> list[Document]:
+    def fetch_many(self, trace_ids: Sequence[str], attachments: Wanted = "none") -> list[Document]:
         """Those of at most a thousand traces that exist, in any order."""
 
     @abstractmethod
@@ -46,8 +51,8 @@ class Collection(ABC):
     def count(self, query: Query) -> int:
         """How many traces match, whatever the page."""
 
-    def fetch(self, trace_id: str) -> Document | None:
-        return next(iter(self.fetch_many([clean_text(trace_id)])), None)
+    def fetch(self, trace_id: str, attachments: Wanted = "all") -> Document | None:
+        return next(iter(self.fetch_many([clean_text(trace_id)], attachments)), None)
 
     def page(self, query: Query) -> tuple[list[Document], int]:
         """The query's page and its total. Override it where one pass can give both."""
@@ -58,6 +63,13 @@ class Collection(ABC):
     def check(self) -> None:
         """Raise `StorageError` unless the store answers."""
         self.fetch("")
+
+    def usage(self) -> Usage | None:
+        """`None` where the store cannot tell."""
+        return None
+
+    def compact(self) -> None:  # noqa: B027
+        """After many deletions, give back the room that `remove` could not."""
 
     def close(self) -> None:  # noqa: B027
         """Let go of open files until the next use."""

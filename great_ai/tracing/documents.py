@@ -1,13 +1,13 @@
 """A trace in its stored form, which every store shares."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
 
 from great_ai.tracing.tags import CACHED, Origin, Status, origin_in
 from great_ai.tracing.trace import Trace, timestamp
 from great_ai.values.decoding import decode
-from great_ai.values.encoding import Json, clean_text, content_of, encode, is_whole, summarise
+from great_ai.values.encoding import Json, clean_text, encode
 from great_ai.values.json_bytes import dump
 
 FORMAT = 2
@@ -44,6 +44,8 @@ class Document(TypedDict):
     format: int
     request_id: NotRequired[str]
     parent_id: NotRequired[str]
+    attachments: NotRequired[list[str]]
+    """The keys of the trace's attachments. Only the store itself sees this field."""
 
 
 @dataclass(slots=True)
@@ -109,29 +111,10 @@ def field_of(document: Document, name: str) -> Json:
     return document.get(name)
 
 
-def bounded_record(document: Document, max_value_bytes: int) -> Record:
-    """The record of a prediction, with a summary in place of each value that is too large."""
-    json = dump(document)
-    if len(json) <= max_value_bytes:
-        return Record(document, json)
-
-    def bounded(value: Json) -> Json:
-        content = content_of(value)
-        return value if len(content) <= max_value_bytes else summarise(content)
-
-    smaller = document.copy()
-    smaller["logged_values"] = {key: bounded(v) for key, v in document["logged_values"].items()}
-    smaller["output"] = bounded(document["output"])
-    return Record.of(smaller)
-
-
-def encode_whole(value: Any, max_value_bytes: int, what: str) -> Json:
-    """Encode a value that is of no use in part, as ground truth and feedback are."""
-    encoded = encode(value)
-    if not is_whole(encoded):
-        raise ValueError(f"{what} holds an object that cannot be stored. Convert it to data.")
-    if len(dump(encoded)) > max_value_bytes < (size := len(content_of(encoded))):
-        raise ValueError(
-            f"{what} takes {size:,} bytes, over the {max_value_bytes:,} of Limits.max_value_bytes."
-        )
-    return encoded
+def map_values(document: Document, change: Callable[[Json], Json]) -> Document:
+    """A copy with each logged value, the output and the feedback changed."""
+    changed = document.copy()
+    changed["logged_values"] = {key: change(v) for key, v in document["logged_values"].items()}
+    changed["output"] = change(document["output"])
+    changed["feedback"] = change(document["feedback"])
+    return changed

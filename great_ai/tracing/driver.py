@@ -111,7 +111,7 @@ class CollectionDriver(TracingDatabaseDriver):
         return [to_trace(document) for document in documents], total
 
     def update(self, id: str, new_version: Trace[Any]) -> None:
-        if self._collection.fetch(id) is not None:
+        if self._collection.fetch(id, attachments="none") is not None:
             document = to_document(new_version)
             document["trace_id"] = id
             self._collection.insert([Record.of(document)], replace=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from great_ai.errors import StorageError, UnsupportedError
+from great_ai.tracing.attachments import Wanted
 from great_ai.tracing.collection import Collection, RefusedError
 from great_ai.tracing.documents import Document, Record, to_document, to_trace
 from great_ai.tracing.driver import CollectionDriver, TracingDatabaseDriver
@@ -68,7 +69,7 @@ class DriverCollection(Collection):
             "by it. Have the driver store that field and give it back."
         )
 
-    def fetch_many(self, trace_ids: Sequence[str]) -> list[Document]:
+    def fetch_many(self, trace_ids: Sequence[str], attachments: Wanted = "none") -> list[Document]:
         with self._faults():
             found = [self._driver.get(trace_id) for trace_id in trace_ids]
         return [to_document(trace) for trace in found if trace is not None]

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
+from great_ai.tracing.attachments import Wanted
 from great_ai.tracing.documents import Document, field_of
 from great_ai.tracing.trace import BASIC_FIELDS, EXTENDED_FIELDS, timestamp
 from great_ai.values.encoding import TAG, Json, clean_text
@@ -94,6 +95,7 @@ class Query:
     sort: tuple[SortBy, ...] = ()
     skip: int = 0
     take: int | None = None
+    attachments: Wanted = "small"
 
     @classmethod
     def of(
@@ -107,6 +109,7 @@ class Query:
         sort: Iterable[SortBy] = (),
         skip: int = 0,
         take: int | None = None,
+        attachments: Wanted = "small",
     ) -> "Query":
         """A query from arguments as users give them."""
         if skip < 0 or (take is not None and take < 0):
@@ -120,6 +123,7 @@ class Query:
             sort=tuple(SortBy.model_validate(each) for each in sort),
             skip=min(skip, 2**61),
             take=None if take is None else min(take, 2**61),
+            attachments=attachments,
         )
 
     @property

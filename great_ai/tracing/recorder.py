@@ -11,9 +11,11 @@ from functools import partial
 from typing import NamedTuple
 
 from great_ai.errors import StorageError
+from great_ai.tracing.bounds import may_have_large_files, without_large_files
 from great_ai.tracing.collection import Collection, RefusedError
 from great_ai.tracing.documents import Record
 from great_ai.tracing.job_thread import JobThread
+from great_ai.tracing.losses import Losses
 from great_ai.tracing.sink import Receipt, Sink, release
 from great_ai.tracing.spool import Spool
 
@@ -51,7 +53,7 @@ class Recorder(Sink):
         self._is_degraded = False
         self._is_draining = False
         self._is_losing = False
-        self._lost = 0
+        self.losses = Losses(self._spool.losses_path)
         self.status()
 
     def _restart_after_fork(self) -> None:
@@ -60,6 +62,8 @@ class Recorder(Sink):
 
     def store(self, records: Sequence[Record]) -> None:
         self._restart_after_fork()
+        if not self._collection.has_attachments:
+            records = list(map(_without_large_files, records))
         if not self._is_degraded:
             try:
                 self._insert(records)
@@ -74,8 +78,7 @@ class Recorder(Sink):
             self._spool.add(records)
             self._is_losing = False
         except StorageError as error:
-            with self._lock:
-                self._lost += len(records)
+            self.losses.add(len(records))
             if not self._is_losing:
                 logger.error("Traces are being lost. %s", error)
             self._is_losing = True
@@ -98,15 +101,14 @@ class Recorder(Sink):
     def status(self) -> StorageStatus:
         """How storing goes. It also takes up traces that an earlier process left waiting."""
         self._restart_after_fork()
+        lost = self.losses.total().traces
         try:
             waiting = len(self._spool)
         except StorageError:
-            return StorageStatus(True, 0, self._lost)
+            return StorageStatus(True, 0, lost)
         if waiting:
             self._drain_soon()
-        return StorageStatus(
-            self._is_degraded or self._is_losing or waiting > 0, waiting, self._lost
-        )
+        return StorageStatus(self._is_degraded or self._is_losing or waiting > 0, waiting, lost)
 
     def forget(self, trace_ids: Sequence[str]) -> None:
         """Delete traces, also those that have not arrived yet."""
@@ -191,6 +193,12 @@ def _let_waiting_traces_leave() -> None:
     for thread in threading.enumerate():
         if thread.name == _DRAINER:
             thread.join(deadline - time.monotonic())
+
+
+def _without_large_files(record: Record) -> Record:
+    if not may_have_large_files(record):
+        return record
+    return Record.of(without_large_files(record.document))
 
 
 def _reason(error: Exception) -> str:

@@ -9,6 +9,7 @@ from great_ai.errors import StorageError
 from great_ai.tracing.documents import Record
 from great_ai.tracing.formats import parse
 from great_ai.tracing.sqlite.database import Database
+from great_ai.tracing.sqlite.space import Space
 from great_ai.values.encoding import clean_text
 
 # Each document has its own format, so this table holds those of any release.
@@ -35,10 +36,13 @@ class Spool:
     def __init__(self, folder: Path, destination: str, max_bytes: int = MAX_BYTES) -> None:
         # Traces that were meant for one store must never arrive in another.
         self._path = folder / f"{sha256(destination.encode()).hexdigest()[:16]}.sqlite"
+        self.losses_path = self._path.with_suffix(".lost")
         self._database = Database(self._path, [_VERSION_1])
+        self._space = Space(self._database)
         self._max_bytes = max_bytes
 
     def add(self, records: Sequence[Record]) -> None:
+        self._space.require(sum(len(record.json) for record in records))
         with self._database.transaction():
             for record in records:
                 added = self._database.write(
@@ -52,7 +56,7 @@ class Spool:
 
     def discard(self, trace_ids: Sequence[str]) -> None:
         if self._database.exists():
-            with self._database.transaction():
+            with self._space.freeing(), self._database.transaction():
                 for trace_id in trace_ids:
                     self._database.write(_DELETE, [clean_text(trace_id)])
 
@@ -84,7 +88,7 @@ class Spool:
                 return False
             refused = {record.document["trace_id"] for record in insert(records)}
             discarded = []
-            with self._database.transaction():
+            with self._space.freeing(), self._database.transaction():
                 for trace_id in (record.document["trace_id"] for record in records):
                     if trace_id in refused:
                         self._database.write(_POSTPONE, [time.time(), trace_id])

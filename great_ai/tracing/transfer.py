@@ -1,11 +1,10 @@
-"""Moving traces between stores and thinning them out, a batch at a time."""
+"""Moving traces between stores, a batch at a time."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document, Record
-from great_ai.tracing.query import Query
 
 _BATCH_RECORDS = 1000
 _BATCH_BYTES = 16 * 2**20
@@ -46,16 +45,6 @@ def merge(documents: Iterable[Document], target: Collection) -> Tally:
         tally.already_there += len(batch) - len(new)
         tally.feedback_added += len(answers)
     return tally
-
-
-def prune(collection: Collection, until: str) -> int:
-    """Delete the traces without feedback up to a stored timestamp, and count them."""
-    query, deleted = Query(until=until, has_feedback=False, take=_BATCH_RECORDS), 0
-    while batch := {each["trace_id"]: each["created"] for each in collection.select(query)}:
-        collection.remove([*batch], spare_feedback=True)
-        deleted += len(batch)
-        query = replace(query, since=max(batch.values()))
-    return deleted
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Record]]:

@@ -1,6 +1,8 @@
 """Images to and from the bytes of a file."""
 
 import io
+import os
+from contextlib import suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
@@ -9,6 +11,7 @@ if TYPE_CHECKING:
 
 # Formats that Pillow decodes itself: others, such as EPS, would start another program.
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
+_LOSSY_FORMATS = ("JPEG", "MPO", "WEBP")
 _PNG_MODES = {"1", "L", "LA", "P", "RGB", "RGBA", "I;16"}
 _SOURCE = "great_ai_source"
 
@@ -16,12 +19,21 @@ _SOURCE = "great_ai_source"
 class _Source:
     """The file that an image was read from. A photo is several times larger as a PNG."""
 
-    def __init__(self, image: "Image", data: bytes) -> None:
-        self.pixels = _pixel_digest(image)
+    def __init__(self, data: bytes, pixels: str | None = None) -> None:
         self.data = data
+        self._pixels = pixels
+
+    def shows(self, image: "Image") -> bool:
+        """Whether the image is still what the file holds."""
+        if self._pixels is None:
+            try:
+                self._pixels = read_image(self.data).info[_SOURCE]._pixels
+            except ValueError:
+                return False
+        return self._pixels == _pixel_digest(image)
 
     def __repr__(self) -> str:
-        return self.pixels
+        return sha256(self.data).hexdigest()
 
 
 def read_image(data: bytes) -> "Image":
@@ -37,14 +49,23 @@ def read_image(data: bytes) -> "Image":
         raise ValueError(f"the image has over {Image.MAX_IMAGE_PIXELS:,} pixels") from None
     except (OSError, SyntaxError, EOFError):
         raise ValueError(f"not a whole image in one of {', '.join(_FORMATS)}") from None
-    image.info[_SOURCE] = _Source(image, data)
+    image.info[_SOURCE] = _Source(data, _pixel_digest(image))
     return image
+
+
+def copy_image(image: "Image") -> "Image":
+    """Pillow's own copy forgets the file that the image was opened from."""
+    source = _source_of(image)
+    twin = image.copy()
+    if source is not None:
+        twin.info[_SOURCE] = source
+    return twin
 
 
 def write_image(image: "Image") -> bytes:
     """The image as a file that gives back the same pixels."""
-    source = image.info.get(_SOURCE)
-    if isinstance(source, _Source) and source.pixels == _pixel_digest(image):
+    source = _source_of(image)
+    if source is not None and source.shows(image):
         return source.data
     file = io.BytesIO()
     if image.mode in _PNG_MODES:
@@ -52,6 +73,24 @@ def write_image(image: "Image") -> bytes:
     else:
         image.save(file, "TIFF", compression="tiff_deflate")
     return file.getvalue()
+
+
+def _source_of(image: "Image") -> _Source | None:
+    source = image.info.get(_SOURCE)
+    if isinstance(source, _Source):
+        return source
+    # Other formats are about as large as the PNG that takes their place, or have several frames.
+    if image.format not in _LOSSY_FORMATS:
+        return None
+    stream = getattr(image, "fp", None)
+    path = getattr(image, "filename", None)
+    with suppress(OSError, ValueError):  # the file has been deleted, or the stream closed
+        if isinstance(stream, io.BytesIO):
+            return _Source(stream.getvalue())
+        if path and os.path.isfile(path):
+            with open(path, "rb") as file:
+                return _Source(file.read())
+    return None
 
 
 def _pixel_digest(image: "Image") -> str:

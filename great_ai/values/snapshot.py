@@ -4,6 +4,7 @@ import copy
 from collections import UserDict
 from typing import Any
 
+from great_ai.values.images import copy_image
 from great_ai.values.kinds import SCALAR_TYPES, Kind, fields_of, kind_of
 
 
@@ -73,7 +74,7 @@ def _copy(value: Any) -> Any:
                     twin.isetitem(position, _copy(value.iloc[:, position]))
             return twin
         case Kind.IMAGE:
-            return value.copy()
+            return copy_image(value)
         case Kind.TENSOR:
             return value.detach().clone()
         case Kind.LISTABLE if hasattr(value, "copy"):

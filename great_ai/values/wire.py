@@ -48,6 +48,8 @@ def untag(encoded: Json) -> Json:
             return _nested_lists(decode(encoded))
         case "frame":
             return _records(encoded)
+        case "summary":
+            return {TAG: "summary", "size": encoded["size"], "sha256": encoded["sha256"]}
         case _:
             return encoded
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from math import prod
 
 from great_ai.dashboard import wording
+from great_ai.tracing.attachments import HEAD
 from great_ai.values.encoding import TAG, Json
 from great_ai.values.wire import untag
 
@@ -78,6 +79,11 @@ def image_address(value: Json) -> str | None:
 def description(value: Json) -> str | None:
     """Words for a value whose content cannot be shown."""
     match value.get(TAG) if isinstance(value, dict) else None:
+        case "summary" if HEAD in value and "shape" in value[HEAD]:
+            return _array_words(value[HEAD])
+        case "summary" if HEAD in value:
+            kind = "Image" if value[HEAD][TAG] == "image" else "File"
+            return f"{kind} ({wording.size(value['size'])})"
         case "summary":
             return f"Too large to store ({wording.size(value['size'])})"
         case "object":
@@ -86,8 +92,12 @@ def description(value: Json) -> str | None:
             kind = "Image" if value[TAG] == "image" or image_address(value) else "File"
             return f"{kind} ({wording.size(len(value['base64'].rstrip('=')) * 3 // 4)})"
         case "array" if _cells(value) > _LARGEST_ARRAY:
-            return "Array of " + " \N{MULTIPLICATION SIGN} ".join(map(str, value["shape"]))
+            return _array_words(value)
     return None
+
+
+def _array_words(array: Json) -> str:
+    return "Array of " + " \N{MULTIPLICATION SIGN} ".join(map(str, array["shape"]))
 
 
 def opened(value: Json, most_rows: int) -> tuple[Json, int]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from dash import html
 
-from great_ai.dashboard import charts, scores, wording
+from great_ai.dashboard import charts, scores, storage, wording
 from great_ai.dashboard.parts import (
     Node,
     box,
@@ -60,13 +60,7 @@ def live(visit: Visit) -> Node:
 
 def _service_alerts(visit: Visit) -> Iterator[Node]:
     deployment = visit.deployment
-    storage = deployment.stores.recorder.status()
-    if storage.is_degraded:
-        waiting = f"{wording.counted(storage.waiting, 'trace')} on disk will be delivered later."
-        yield notice("bad", "The trace store is slow or down", f"Predictions go on. {waiting}")
-    if storage.lost:
-        lost = f"{wording.counted(storage.lost, 'trace')} could not be stored"
-        yield notice("bad", lost, "See the server's log for the cause.")
+    yield from storage.alerts(deployment.runtime)
     if not deployment.has_models_loaded:
         yield notice("warning", "The models are not loaded yet", "If this lasts, see the log.")
     for problem in deployment.runtime.models.complaints:
@@ -247,4 +241,5 @@ def _about(visit: Visit) -> Node:
             else note("Give the function a docstring, and it shows here."),
         ),
         card("Configuration", facts(configuration, "wide")),
+        storage.summary(deployment.runtime),
     )

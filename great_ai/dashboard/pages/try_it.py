@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from dash import ClientsideFunction, Dash, Input, Output, dcc, html
@@ -80,7 +81,8 @@ def _earlier(visit: Visit) -> tuple[Document | None, Document | None]:
     """The trace to copy and the newest one. Predictions go on while the store is down."""
     try:
         like = visit.trace(visit.options["like"]) if "like" in visit.options else None
-        newest = list(visit.deployment.stores.traces.select(search.predictions(visit, 1)))
+        query = replace(search.predictions(visit, 1), attachments="small")
+        newest = list(visit.deployment.stores.traces.select(query))
     except StorageError:
         return None, None
     return like, newest[0] if newest else None

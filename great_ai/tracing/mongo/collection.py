@@ -1,9 +1,9 @@
 """Traces in MongoDB."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import islice
 
 from bson.errors import InvalidDocument
@@ -13,16 +13,21 @@ from pymongo import IndexModel, ReplaceOne, errors
 from pymongo.database import Database
 
 from great_ai.errors import StorageError
+from great_ai.tracing.attachments import Wanted, attach, detach
 from great_ai.tracing.collection import Collection, RefusedError
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.formats import READABLE_FORMATS
-from great_ai.tracing.mongo import layout
+from great_ai.tracing.mongo import attached, layout
+from great_ai.tracing.mongo.attached import Attachments
 from great_ai.tracing.mongo.layout import Stored
 from great_ai.tracing.mongo.translation import HAS_FEEDBACK, LACKS_FEEDBACK, Translation
+from great_ai.tracing.mongo.usage import usage_of
 from great_ai.tracing.query import KEY_FIELDS, Query
+from great_ai.tracing.usage import Usage
 from great_ai.utilities.iterables import chunk
 from great_ai.utilities.mongo_connection import MongoConnection
 from great_ai.values.encoding import Json, clean_text
+from great_ai.values.files import files_in
 
 _INDEXES = [
     IndexModel(["created", "_id"], name="by_time"),
@@ -37,34 +42,51 @@ _DUPLICATE_KEY = 11000
 _AT_ONCE = 1000
 _FEW = 10_000
 
+_IndexMaker = Callable[[Database[Stored]], None]
+
 
 class MongoCollection(Collection):
+    has_attachments = True
+
     def __init__(self, connection_string: str, database: str) -> None:
         connection = MongoConnection(
             connection_string, database, f"Restore its GridFS bucket {layout.BUCKET} from a backup."
         )
         self.location = connection.location
         self._database = connection.database
-        self._has_asked_for_indexes = False
+        self._asked_for_indexes: set[_IndexMaker] = set()
 
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
-        for part in chunk(records, _AT_ONCE):
+        for whole in chunk(records, _AT_ONCE):
+            part, contents = detach(whole)
             with self._database(timeout=None) as database:
-                self._write([layout.to_stored(each, database) for each in part], database, replace)
-        if not self._has_asked_for_indexes:
-            self._has_asked_for_indexes = True
-            # Indexing a large collection takes long, and MongoDB takes writes in the meantime.
-            indexing = threading.Thread(target=self._create_indexes, daemon=True)
-            indexing.start()
-            indexing.join(_INDEXING_WAIT_SECONDS)
+                changing: AbstractContextManager[None] = nullcontext()
+                if contents or replace:
+                    trace_ids = [record.document["trace_id"] for record in part]
+                    changing = Attachments(database).changing(trace_ids, contents)
+                with changing:
+                    stored = [layout.to_stored(record, database) for record in part]
+                    self._write(stored, database, replace)
+            if contents:
+                self._ask_for_indexes(attached.create_indexes)
+        self._ask_for_indexes(_create_indexes)
 
-    def _create_indexes(self) -> None:
+    def _ask_for_indexes(self, create: _IndexMaker) -> None:
+        if create in self._asked_for_indexes:
+            return
+        self._asked_for_indexes.add(create)
+        # Indexing a large collection takes long, and MongoDB takes writes in the meantime.
+        indexing = threading.Thread(target=self._index, args=[create], daemon=True)
+        indexing.start()
+        indexing.join(_INDEXING_WAIT_SECONDS)
+
+    def _index(self, create: _IndexMaker) -> None:
         try:
             # Not every user may create indexes.
             with self._database(timeout=None) as database, suppress(errors.OperationFailure):
-                database.traces.create_indexes(_INDEXES)
+                create(database)
         except StorageError:
-            self._has_asked_for_indexes = False
+            self._asked_for_indexes.discard(create)
 
     def _write(self, documents: list[Stored], database: Database[Stored], replace: bool) -> None:
         try:
@@ -87,38 +109,57 @@ class MongoCollection(Collection):
                         f"{self.location}. Check the rules of its collection `traces`."
                     ) from None
 
-    def fetch_many(self, trace_ids: Sequence[str]) -> list[Document]:
+    def fetch_many(self, trace_ids: Sequence[str], attachments: Wanted = "none") -> list[Document]:
         with self._database() as database:
             found = database.traces.find({"_id": {"$in": list(trace_ids)}}, batch_size=_AT_ONCE)
-            return [layout.from_stored(stored, database) for stored in found]
+            documents = [layout.from_stored(stored, database) for stored in found]
+        return [attach(document, attachments, self._read_attachment) for document in documents]
 
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
         by_id, value = {"_id": clean_text(trace_id)}, layout.wrap(feedback)
-        if len(to_json(value)) < layout.SPARE_BYTES:
+        if len(to_json(value)) < layout.SPARE_BYTES and not files_in(feedback):
             with self._database() as database:
                 ours = {**by_id, layout.MARKER: {"$in": READABLE_FORMATS}}
-                if database.traces.update_one(ours, {"$set": {"feedback": value}}).matched_count:
+                plain = {**ours, "attachments": {"$exists": False}}
+                if database.traces.update_one(plain, {"$set": {"feedback": value}}).matched_count:
                     return True
         # One of 0.1.11's is rewritten in today's format; large feedback may need room made.
-        if (document := self.fetch(trace_id)) is None:
+        if (document := self.fetch(trace_id, attachments="none")) is None:
             return False
         document["feedback"] = feedback
-        with self._database(timeout=None) as database:
-            stored = layout.to_stored(Record.of(document), database)
-            return database.traces.replace_one(by_id, stored).matched_count > 0
+        [record], contents = detach([Record.of(document)])
+        with (
+            self._database(timeout=None) as database,
+            Attachments(database).changing([by_id["_id"]], contents),
+        ):
+            result = database.traces.replace_one(by_id, layout.to_stored(record, database))
+        if contents:
+            self._ask_for_indexes(attached.create_indexes)
+        return result.matched_count > 0
 
     def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
         condition = LACKS_FEEDBACK if spare_feedback else {}
         for part in chunk(map(clean_text, trace_ids), _AT_ONCE):
             with self._database(timeout=None) as database:
-                database.traces.delete_many({"_id": {"$in": part}, **condition})
+                attachments = Attachments(database)
+                with attachments.changing(part, {}):
+                    database.traces.delete_many({"_id": {"$in": part}, **condition})
+                attachments.settle_abandoned()
                 files = GridFSBucket(database, layout.BUCKET)
                 for file in files.find({"filename": {"$in": part}}):
                     if not database.traces.count_documents({"_id": file.filename}):
                         with suppress(NoFile):
                             files.delete(file._id)
 
+    def usage(self) -> Usage | None:
+        with self._database() as database:
+            return usage_of(database)
+
     def select(self, query: Query, among: list[str] | None = None) -> Iterator[Document]:
+        for document in self._select(query, among):
+            yield attach(document, query.attachments, self._read_attachment)
+
+    def _select(self, query: Query, among: list[str] | None) -> Iterator[Document]:
         if query.take == 0:
             return iter(())
         plan = Translation(query, among)
@@ -128,6 +169,10 @@ class MongoCollection(Collection):
         stages += [{"$skip": query.skip}] if query.skip else []
         stages += [{"$limit": query.take}] if query.take else []
         return self._documents(stages, among)
+
+    def _read_attachment(self, key: str) -> bytes | None:
+        with self._database(timeout=None) as database:
+            return Attachments(database).read(key)
 
     def count(self, query: Query) -> int:
         plan = Translation(query)
@@ -184,6 +229,10 @@ class MongoCollection(Collection):
                 with self._database(timeout=None):
                     batch = [layout.from_stored(each, database) for each in islice(cursor, 50)]
                 yield from batch
+
+
+def _create_indexes(database: Database[Stored]) -> None:
+    database.traces.create_indexes(_INDEXES)
 
 
 def _few_ids(rows: list[Stored]) -> list[str] | None:

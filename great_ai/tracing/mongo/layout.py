@@ -31,7 +31,7 @@ SPARE_BYTES = 2**19
 _LARGEST_BYTES = 15 * 2**20
 _SURELY_FITS_BYTES = _LARGEST_BYTES // 5
 _WRAPPED = ("output", "feedback", "parameters")
-_NATIVE_FIELDS = ("logged_values", "models", "tags")
+_NATIVE_FIELDS = ("logged_values", "models", "tags", "attachments")
 _RENAMED = {"trace_id": "_id", "format": MARKER}
 _STORED_NAMES = {name: _RENAMED.get(name, name) for name in Document.__annotations__}
 

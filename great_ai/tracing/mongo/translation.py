@@ -7,6 +7,7 @@ from typing import Any
 
 from bson import MaxKey, Regex
 
+from great_ai.errors import UnsupportedError
 from great_ai.tracing.mongo.fields import extended_field, logged_value
 from great_ai.tracing.mongo.layout import MARKER, Stored, escape
 from great_ai.tracing.query import (
@@ -34,6 +35,7 @@ _OF_RANK: dict[int | None, Stored] = {
 _NO_ARRAY = {"$not": {"$type": "array"}}
 _UNSEARCHED_TYPES = ("array", "binData", "bool", "date")
 _LONGEST_PATTERN = 200
+_MOST_SORT_KEYS = 32
 _LAST_CASED = 0x1FFFF
 
 
@@ -94,6 +96,11 @@ class Translation:
         return [*self.possible, {"$nor": [{"$and": self.certain}]}]
 
     def sorting(self) -> list[Stored]:
+        if len(self._order) > _MOST_SORT_KEYS:
+            raise UnsupportedError(
+                f"MongoDB sorts by at most {_MOST_SORT_KEYS} keys, of which the creation time and "
+                "the id are two. Sort by fewer."
+            )
         return [*([{"$set": self._keys}] if self._keys else []), {"$sort": self._order}]
 
     def _path(self, name: str) -> str:

@@ -1,37 +1,45 @@
 """Traces in SQLite."""
 
 import json
+import sqlite3
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from great_ai.home import home
+from great_ai.tracing.attachments import Contents, Wanted, attach, detach
 from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document, Record, field_of
 from great_ai.tracing.driver import CollectionDriver
 from great_ai.tracing.formats import parse
 from great_ai.tracing.query import KEY_FIELDS, Query
+from great_ai.tracing.sqlite import attached
 from great_ai.tracing.sqlite.database import Database
 from great_ai.tracing.sqlite.schema import MIGRATIONS
+from great_ai.tracing.sqlite.space import Space
 from great_ai.tracing.sqlite.translation import Translation
+from great_ai.tracing.usage import Usage
 from great_ai.utilities.iterables import chunk
 from great_ai.values.encoding import TAG, Json, clean_text
 from great_ai.values.json_bytes import dump
 
+# Before SQLite 3.32, a statement takes 999 parameters.
 _ROWS_A_STATEMENT = 100
-_IDS_A_STATEMENT = 1000
+_IDS_A_STATEMENT = 900
 _LARGEST_COPIED_BYTES = 4096
 _NUL = "\\u0000"
 
 
 class SqliteCollection(Collection):
     writes_promptly = True
+    has_attachments = True
 
     def __init__(self, path: Path) -> None:
         self.location = str(path)
         self._database = Database(path, MIGRATIONS)
+        self._space = Space(self._database)
         self._tag_sets: dict[tuple[str, ...], int] = {}
 
     def exists(self) -> bool:
@@ -40,7 +48,20 @@ class SqliteCollection(Collection):
     def close(self) -> None:
         self._database.close()
 
+    def usage(self) -> Usage:
+        return self._space.usage()
+
+    def compact(self) -> None:
+        if self.exists():
+            self._space.rewrite_if_sparse()
+
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
+        records, contents = detach(records)
+        sizes = [len(record.json) for record in records]
+        self._space.require(sum(sizes) + sum(map(len, contents.values())))
+        self._write(records, contents, replace=replace)
+
+    def _write(self, records: Sequence[Record], contents: Contents, *, replace: bool) -> None:
         # Many rows in one statement: each call into SQLite gives the interpreter lock away, and
         # a busy server is slow to hand it back.
         writes = []
@@ -50,12 +71,14 @@ class SqliteCollection(Collection):
             writes.append((_insertion(len(part), replace), cells))
             if keys := _keys(part):
                 writes.append((_insertion_of_keys(len(keys)), list(chain.from_iterable(keys))))
-        if len(writes) == 1:
+        linked = [record for record in records if replace or "attachments" in record.document]
+        if len(writes) == 1 and not linked:
             self._database.write(*writes[0])
         elif writes:
             with self._database.transaction():
                 for statement, cells in writes:
                     self._database.write(statement, cells)
+                attached.write(self._database, linked, contents)
 
     def _row(self, record: Record) -> tuple[Any, ...]:
         document, content = record.document, record.json
@@ -82,46 +105,54 @@ class SqliteCollection(Collection):
     def _intern(self, tags: tuple[str, ...]) -> int:
         text = json.dumps(sorted(set(tags)))
         self._database.write("INSERT OR IGNORE INTO tag_sets (tags) VALUES (?)", [text])
-        with self._database.reading() as connection:
-            [(id,)] = connection.execute("SELECT id FROM tag_sets WHERE tags = ?", [text])
+        [(id,)] = self._database.read("SELECT id FROM tag_sets WHERE tags = ?", [text])
         self._tag_sets[tags] = id
         return int(id)
 
-    def fetch_many(self, trace_ids: Sequence[str]) -> list[Document]:
+    def fetch_many(self, trace_ids: Sequence[str], attachments: Wanted = "none") -> list[Document]:
         if not self.exists():
             return []
+        documents = []
         with self._database.reading() as connection:
-            statement = f"SELECT document FROM traces WHERE {_among(trace_ids)}"
-            return [parse(text) for (text,) in connection.execute(statement, trace_ids)]
+            connection.execute("BEGIN")  # a trace and its files are read as of one moment
+            for part in chunk(trace_ids, _IDS_A_STATEMENT):
+                rows = connection.execute(f"SELECT document FROM traces WHERE {_among(part)}", part)
+                documents += [_document(text, attachments, connection) for (text,) in rows]
+        return documents
 
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
-        text = dump(feedback).decode()
-        changed = self._database.write(
-            """UPDATE traces SET document = json_set(document, '$.feedback', json(?)),
-            has_feedback = ?, has_nul = has_nul OR ? WHERE trace_id = ?""",
-            [text, feedback is not None, _NUL in text, clean_text(trace_id)],
-        )
-        return changed > 0
+        with self._database.transaction():
+            statement = "SELECT document FROM traces WHERE trace_id = ?"
+            rows = self._database.read(statement, [clean_text(trace_id)])
+            for (text,) in rows:
+                document = parse(text)
+                document["feedback"] = feedback
+                document.pop("attachments", None)
+                records, contents = detach([Record.of(document)])
+                self._write(records, contents, replace=True)
+        return bool(rows)
 
     def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
-        if self.exists():
-            condition = "NOT has_feedback" if spare_feedback else "1"
-            for part in chunk(map(clean_text, trace_ids), _IDS_A_STATEMENT):
-                self._database.write(
-                    f"DELETE FROM traces WHERE {_among(part)} AND {condition}", part
-                )
+        if not self.exists():
+            return
+        condition = "NOT has_feedback" if spare_feedback else "1"
+        for part in chunk(map(clean_text, trace_ids), _IDS_A_STATEMENT):
+            with self._space.freeing():
+                statement = f"DELETE FROM traces WHERE {_among(part)} AND {condition}"
+                self._database.write(statement, part)
 
     def select(self, query: Query) -> Iterator[Document]:
         if not self.exists():
             return
         with self._database.reading() as connection:
+            connection.execute("BEGIN")
             sql = Translation(query, connection)
             rows = connection.execute(
                 f"SELECT document FROM traces WHERE {sql.where} ORDER BY {sql.order} {sql.limit}",
                 sql.parameters,
             )
             for (text,) in rows:
-                yield parse(text)
+                yield _document(text, query.attachments, connection)
 
     def count(self, query: Query) -> int:
         if not self.exists():
@@ -151,7 +182,7 @@ class SqliteCollection(Collection):
                 f"SELECT document FROM (SELECT * FROM found ORDER BY {order} {sql.limit}) "
                 f"CROSS JOIN traces ON traces.rowid = row ORDER BY {order}"
             )
-            return [parse(text) for (text,) in rows], total
+            return [_document(text, query.attachments, connection) for (text,) in rows], total
 
 
 class SqliteDriver(CollectionDriver):
@@ -166,6 +197,10 @@ class SqliteDriver(CollectionDriver):
 
     def __init__(self, path: str | Path | None = None) -> None:
         self._collection = SqliteCollection(Path(path or home() / "traces.sqlite").absolute())
+
+
+def _document(text: str, attachments: Wanted, connection: sqlite3.Connection) -> Document:
+    return attach(parse(text), attachments, partial(attached.read, connection))
 
 
 @lru_cache

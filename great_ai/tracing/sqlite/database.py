@@ -1,5 +1,6 @@
 """Connections, transactions and checkpoints."""
 
+import atexit
 import logging
 import os
 import sqlite3
@@ -12,12 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from great_ai.errors import StorageError
+from great_ai.tracing.sqlite.log import Log
 
 logger = logging.getLogger("great_ai")
 
 _LOG_LIMIT_BYTES = 16 * 2**20
 _COMMITS_BETWEEN_LOOKS = 32
 _BUSY_SECONDS = 5.0
+_RETRY_SECONDS = 0.5
+_OLDEST_SQLITE = (3, 22)
 
 _databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
 _registry_lock = threading.Lock()
@@ -33,12 +37,14 @@ class Database:
     """
 
     def __init__(self, path: Path, migrations: Sequence[Sequence[str]]) -> None:
-        self._path = path
+        self.path = path
+        self.log = Log(path)
         self._migrations = migrations
         self._lock = threading.RLock()
         self._writer: sqlite3.Connection | None = None
         self._commits = 0
-        self._log = Path(f"{path}-wal")
+        self._has_written = False
+        self._is_log_due = False
         self._checkpointer: threading.Thread | None = None
         with _registry_lock:
             _databases.add(self)
@@ -53,7 +59,7 @@ class Database:
     __del__ = close
 
     def exists(self) -> bool:
-        return self._writer is not None or self._path.exists()
+        return self._writer is not None or self.path.exists()
 
     def write(self, statement: str, parameters: Sequence[Any] = ()) -> int:
         """Run one statement and count the rows it changed. It commits, unless in a transaction."""
@@ -67,9 +73,36 @@ class Database:
         except (sqlite3.Error, OSError) as error:
             raise self._fault(error) from error
 
+    def read(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """A few rows, as the transaction under way sees them."""
+        with self._faults(), self._lock:
+            return self._open().execute(statement, parameters).fetchall()
+
+    def run(self, pragma: str) -> None:
+        """Run a pragma to its end, outside any transaction."""
+        with self._faults(), self._lock:
+            self._open().executescript(pragma)
+
+    def rewrite(self) -> None:
+        """Make the file anew, without its unused pages. Writers wait meanwhile."""
+        with self.reading() as connection:
+            connection.executescript(
+                "PRAGMA wal_autocheckpoint = 0; PRAGMA auto_vacuum = INCREMENTAL; VACUUM;"
+            )
+        self.empty_log()
+
+    def empty_log(self) -> None:
+        """Move the log into the file. If a reader holds that up, a thread keeps trying."""
+        if not self._try_to_empty_log():
+            self._empty_log_soon()
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """One that begins inside another is part of it."""
         with self._lock:
+            if self._writer is not None and self._writer.in_transaction:
+                yield
+                return
             self.write("BEGIN IMMEDIATE")
             try:
                 yield
@@ -83,23 +116,21 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """A connection of the caller's own, so that a long read holds nobody up."""
-        try:
+        with self._faults():
             if self._writer is None:
                 with self._lock:
                     self._open()
             with closing(self._connect()) as connection:
                 yield connection
-        except (sqlite3.Error, OSError) as error:
-            raise self._fault(error) from error
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(
-            self._path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
 
     def _open(self) -> sqlite3.Connection:
         if self._writer is None:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
             connection = self._connect()
             try:
                 self._prepare(connection)
@@ -110,18 +141,22 @@ class Database:
         return self._writer
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
+        _check_library(connection)
         deadline = time.monotonic() + _BUSY_SECONDS
         while True:  # the switch does not wait for other processes, as statements do
             try:
+                if connection.execute("PRAGMA page_count").fetchall() == [(0,)]:
+                    connection.execute("PRAGMA auto_vacuum = INCREMENTAL")  # only a new file can
                 connection.execute("PRAGMA journal_mode = WAL").fetchall()
                 break
             except sqlite3.OperationalError as error:
                 if "locked" not in str(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
+        # A log that begins again is cut short, or it would keep the text of deleted rows.
         connection.executescript(
-            f"""PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
-            PRAGMA journal_size_limit = {_LOG_LIMIT_BYTES};"""
+            """PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
+            PRAGMA journal_size_limit = 0; PRAGMA secure_delete = ON;"""
         )
         if self._version_of(connection) < len(self._migrations):
             self._migrate(connection)
@@ -129,7 +164,7 @@ class Database:
     def _version_of(self, connection: sqlite3.Connection) -> int:
         [(found,)] = connection.execute("PRAGMA user_version")
         if found > len(self._migrations):
-            raise StorageError(f"{self._path} has the newer format {found}. Upgrade great-ai.")
+            raise StorageError(f"{self.path} has the newer format {found}. Upgrade great-ai.")
         return int(found)
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
@@ -143,37 +178,87 @@ class Database:
         connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
         connection.execute("COMMIT")
         if 0 < found < len(self._migrations):
-            logger.warning("Upgraded %s. Earlier releases can no longer open it.", self._path)
+            logger.warning("Upgraded %s. Earlier releases can no longer open it.", self.path)
 
     def _after_commit(self) -> None:
+        self._has_written = True
         self._commits += 1
-        if self._commits % _COMMITS_BETWEEN_LOOKS != 1:
-            return
-        with suppress(OSError, RuntimeError):  # the commit stands; the next look tries again
-            is_due = self._log.stat().st_size > _LOG_LIMIT_BYTES
-            if is_due and not (self._checkpointer and self._checkpointer.is_alive()):
-                self._checkpointer = threading.Thread(target=self._checkpoint, daemon=True)
+        if self._commits % _COMMITS_BETWEEN_LOOKS == 1 and self.log.size() > _LOG_LIMIT_BYTES:
+            self._empty_log_soon()
+
+    def _empty_log_soon(self) -> None:
+        with self._lock, suppress(RuntimeError):  # no thread starts while Python shuts down
+            self._is_log_due = True
+            if not (self._checkpointer and self._checkpointer.is_alive()):
+                self._checkpointer = threading.Thread(target=self._keep_trying, daemon=True)
                 self._checkpointer.start()
 
-    def _checkpoint(self) -> None:
-        with suppress(sqlite3.Error, OSError):
-            # Most of a checkpoint's time is spent flushing the log, which writers need not wait
-            # for. SQLite keeps no lock on this file, so closing it here releases none.
-            with self._log.open("r+b") as log:
-                os.fsync(log.fileno())
-            # Builds before 3.51.3 can corrupt a file when one connection writes while another
-            # checkpoints, so automatic checkpoints are off, and ours hold the write lock.
+    def _keep_trying(self) -> None:
+        while True:
+            self._try_to_empty_log()
             with self._lock:
-                if (writer := self._writer) is not None:
-                    writer.execute("BEGIN IMMEDIATE")
-                    try:
-                        with closing(self._connect()) as other:
-                            other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-                    finally:
-                        writer.rollback()
+                if self._writer is None or not self._is_log_due:
+                    self._checkpointer = None
+                    return
+            time.sleep(_RETRY_SECONDS)
+
+    def _try_to_empty_log(self) -> bool:
+        with suppress(sqlite3.Error, OSError):
+            # Most of a checkpoint's time is spent flushing the log, and writers need not wait.
+            self.log.flush()
+            with self._lock:
+                if self._writer is not None:
+                    header = self.log.header()
+                    self._checkpoint(self._writer)
+                    self._is_log_due = self.log.header() == header
+                return not self._is_log_due
+        return False
+
+    def _checkpoint(self, writer: sqlite3.Connection) -> None:
+        # Builds before 3.51.3 can corrupt a file when one connection writes while another
+        # checkpoints, so automatic checkpoints are off, and ours hold the write lock.
+        with writer, closing(self._connect()) as other:
+            writer.execute("BEGIN IMMEDIATE")
+            other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        # The log begins again only at the next write, so this one changes nothing else.
+        with writer:
+            writer.execute("BEGIN IMMEDIATE")
+            [(version,)] = writer.execute("PRAGMA user_version")
+            writer.execute(f"PRAGMA user_version = {version}")
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise self._fault(error) from error
 
     def _fault(self, error: Exception) -> StorageError:
-        return StorageError(f"Cannot use the trace store {self._path}: {error}.")
+        return StorageError(f"Cannot use the trace store {self.path}: {error}.")
+
+
+def _check_library(connection: sqlite3.Connection) -> None:
+    try:
+        connection.execute("SELECT json('0')")
+        is_usable = sqlite3.sqlite_version_info >= _OLDEST_SQLITE
+    except sqlite3.OperationalError as error:
+        if "no such function" not in str(error):
+            raise
+        is_usable = False
+    if not is_usable:
+        raise StorageError(
+            f"GreatAI needs SQLite 3.22 or newer with its JSON functions, and this Python has "
+            f"{sqlite3.sqlite_version}. Install a Python that brings its own, as conda and uv do."
+        )
+
+
+@atexit.register
+def _leave_whole_files() -> None:
+    """After a clean stop the main file holds everything, so that a copy of it alone is whole."""
+    for database in list(_databases):
+        if database._has_written:
+            database._try_to_empty_log()
+        database.close()
 
 
 def _close_before_fork() -> None:

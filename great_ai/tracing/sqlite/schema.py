@@ -34,4 +34,21 @@ _VERSION_2 = (
     END""",
 )
 
-MIGRATIONS = (_VERSION_1, _VERSION_2)
+_VERSION_3 = (
+    "CREATE TABLE attachments (key TEXT PRIMARY KEY, content BLOB NOT NULL)",
+    """CREATE TABLE attachment_links (
+        trace_id TEXT NOT NULL,
+        attachment TEXT NOT NULL,
+        PRIMARY KEY (trace_id, attachment)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX links_by_attachment ON attachment_links (attachment)",
+    """CREATE TRIGGER delete_links AFTER DELETE ON traces BEGIN
+        DELETE FROM attachment_links WHERE trace_id = old.trace_id;
+    END""",
+    """CREATE TRIGGER delete_attachment AFTER DELETE ON attachment_links
+    WHEN NOT EXISTS (SELECT 1 FROM attachment_links WHERE attachment = old.attachment) BEGIN
+        DELETE FROM attachments WHERE key = old.attachment;
+    END""",
+)
+
+MIGRATIONS = (_VERSION_1, _VERSION_2, _VERSION_3)

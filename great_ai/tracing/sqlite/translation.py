@@ -28,6 +28,7 @@ _LOGGED_VALUES = "ifnull(logged_values, json_extract(document, '$.logged_values'
 _IDS = ("request_id", "parent_id")
 _LONGEST_PATTERN = 200
 _ADDRESSABLE = re.compile(r'[^"\\\x00-\x1f]+')
+_RANK_THAT_COMES_LAST = {"asc": 3, "desc": -1}
 _JSON_TYPES = {0: "'integer', 'real'", 1: "'text'", 2: "'true', 'false'"}
 
 
@@ -126,7 +127,8 @@ class Translation:
                 WHEN 'text' THEN 1 WHEN 'true' THEN 2 WHEN 'false' THEN 2 END"""
             values = f"""CASE WHEN has_nul THEN {values}
                 WHEN {ranks} IS NOT NULL THEN json_extract({path}) END"""
-        return [(ranks, f"{direction} NULLS LAST"), (values, direction)]
+        last = _RANK_THAT_COMES_LAST[sort.direction]  # NULLS LAST would need SQLite 3.30
+        return [(f"ifnull({ranks}, {last})", direction), (values, direction)]
 
     def _path(self, name: str) -> str | None:
         """The arguments with which a JSON function finds a property, if it can."""

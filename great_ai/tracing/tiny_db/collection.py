@@ -15,10 +15,12 @@ from tinydb.storages import Storage
 from tinydb.table import Table
 
 from great_ai.errors import StorageError
+from great_ai.tracing.attachments import Wanted
 from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.formats import upgrade
 from great_ai.tracing.query import Query
+from great_ai.tracing.usage import Usage, disk_of
 from great_ai.values.encoding import Json
 
 
@@ -41,7 +43,7 @@ class TinyDbCollection(Collection):
             if wanted:
                 table.insert_multiple(wanted.values())
 
-    def fetch_many(self, trace_ids: Sequence[str]) -> list[Document]:
+    def fetch_many(self, trace_ids: Sequence[str], attachments: Wanted = "none") -> list[Document]:
         wanted = set(trace_ids)
         return [upgrade(stored) for stored in self._all() if stored["trace_id"] in wanted]
 
@@ -68,6 +70,10 @@ class TinyDbCollection(Collection):
 
     def count(self, query: Query) -> int:
         return sum(query.matches(upgrade(stored)) for stored in self._all())
+
+    def usage(self) -> Usage:
+        size = self._path.stat().st_size if self._path.exists() else 0
+        return Usage(size, size, disk_of(self._path))
 
     def _all(self) -> Sequence[dict[str, Any]]:
         """A reader needs no lock, because it sees either the old file or the new one."""

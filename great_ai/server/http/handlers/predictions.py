@@ -20,6 +20,7 @@ from great_ai.server.http.replies import (
 from great_ai.server.http.request import Request
 from great_ai.server.http.state import ServiceState
 from great_ai.serving.counting import status_code
+from great_ai.tracing.bounds import without_large_files
 from great_ai.tracing.responses import to_minimal_response, to_response
 from great_ai.values.encoding import clean_text, is_whole
 from great_ai.values.json_bytes import dump_plain, may_have_tag
@@ -90,7 +91,7 @@ def _success(state: ServiceState, request: Request, function: Function, call: Ca
     document = call.record.document
     if document is not call.document:
         # The caller gets the whole output, also where the store has a summary.
-        document = document.copy()
+        document = without_large_files(document)
         document["output"] = call.document["output"]
     if has_tagged_values and function.name not in state.warned_about:
         _warn_unless_data(state, function, call)

@@ -1,0 +1,107 @@
+"""Applies a `Retention` inside a running service."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from great_ai.errors import UnsupportedError
+from great_ai.retention import Retention, moment_ago, read_size
+from great_ai.runtime.stores import Stores
+from great_ai.tracing.collection import Collection
+from great_ai.tracing.query import Query
+from great_ai.tracing.removal import STEP_BYTES, remove_in_steps
+from great_ai.tracing.tags import ONLINE
+from great_ai.tracing.trace import timestamp
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+logger = logging.getLogger("great_ai")
+
+_PAUSE_SECONDS = 0.02
+_REST_TIMES_SEARCH = 20
+_LONGEST_REST_SECONDS = 600
+
+
+class Retainer:
+    """Of the workers that share a home, the one that holds a lock does the work."""
+
+    def __init__(self) -> None:
+        self._lock: BaseFileLock | None = None
+        self._rests_until = 0.0
+
+    def apply(self, retention: Retention, stores: Stores, pause: Callable[[float], bool]) -> None:
+        """`pause` waits for some seconds, and says whether the service is stopping."""
+        if retention == Retention() or time.monotonic() < self._rests_until:
+            return
+        if not self._is_leader(retention, stores):
+            return
+        deleted, search_seconds = 0, 0.0
+        for steps in _jobs(retention, stores.traces):
+            began = time.monotonic()
+            count = next(steps, None)
+            search_seconds += time.monotonic() - began
+            while count is not None:
+                deleted += count
+                if pause(_PAUSE_SECONDS):  # predictions get their turn at the store
+                    return
+                count = next(steps, None)
+        # Finding the first trace to delete passes over all the older ones that are kept.
+        rest_seconds = min(search_seconds * _REST_TIMES_SEARCH, _LONGEST_REST_SECONDS)
+        self._rests_until = time.monotonic() + rest_seconds
+        if deleted:
+            stores.traces.compact()
+            logger.debug("Retention deleted %d traces.", deleted)
+
+    def close(self) -> None:
+        if self._lock is not None:
+            self._lock.release(force=True)
+            self._lock = None
+
+    def _is_leader(self, retention: Retention, stores: Stores) -> bool:
+        from filelock import FileLock, Timeout
+
+        # Services that share a home may differ in their stores or their bounds.
+        name = sha256(f"{stores.traces.location} {retention}".encode()).hexdigest()[:16]
+        path = stores.home / "spool" / f"retention-{name}.lock"
+        if self._lock is not None and self._lock.lock_file == str(path):
+            return True
+        self.close()
+        lock = FileLock(path, thread_local=False)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            return False
+        except OSError:  # a full disk may have no room for the lock, and needs the work most
+            return True
+        self._lock = lock
+        return True
+
+
+def _jobs(retention: Retention, traces: Collection) -> Iterator[Iterator[int]]:
+    if retention.max_age is not None:
+        until = timestamp(moment_ago(retention.max_age))
+        yield remove_in_steps(traces, Query(until=until, has_feedback=False))
+    if retention.max_age_with_feedback is not None:
+        until = timestamp(moment_ago(retention.max_age_with_feedback))
+        yield remove_in_steps(traces, Query(tags=(ONLINE,), until=until, has_feedback=True))
+    if retention.max_size is not None:
+        yield _shrink(traces, read_size(retention.max_size))
+
+
+def _shrink(traces: Collection, max_bytes: int) -> Iterator[int]:
+    def step_bytes() -> int:
+        usage = traces.usage()
+        if usage is None:
+            raise UnsupportedError(
+                f"Retention.max_size is not applied, because {traces.location} does not tell its "
+                "size. Use max_age."
+            )
+        # With its indexes a trace takes up to three times its JSON, and no more should go.
+        return min((usage.data_bytes - max_bytes + 2) // 3, STEP_BYTES)
+
+    # Traces that arrive meanwhile are left to the next round, so that this one ends.
+    now = timestamp(moment_ago("0s"))
+    return remove_in_steps(traces, Query(until=now, has_feedback=False), step_bytes)

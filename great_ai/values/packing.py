@@ -1,0 +1,47 @@
+"""A file's content as it is stored, which is smaller for an array with few distinct values.
+
+Pixels and sound that came as JSON take eight bytes for each number, and have at most 256 or
+65,536 different ones. A palette of those gives back every bit. zlib is slower and gains less.
+"""
+
+import io
+
+_AS_IT_IS = b"R"
+_PALETTE = b"P"
+_ITEM_BYTES = (2, 4, 8)
+
+
+def pack(content: bytes, item_bytes: int) -> bytes:
+    """`item_bytes` is the size of one number in an array, and 1 for any other file."""
+    if item_bytes in _ITEM_BYTES:
+        smaller = _with_palette(content, item_bytes)
+        if smaller is not None and len(smaller) < len(content):
+            return _PALETTE + smaller
+    return _AS_IT_IS + content
+
+
+def unpack(packed: bytes) -> bytes:
+    if packed.startswith(_AS_IT_IS):
+        return packed[1:]
+    import numpy as np
+
+    file = io.BytesIO(packed[1:])
+    palette = np.load(file)
+    positions = np.load(file)
+    return bytes(palette[positions].tobytes())
+
+
+def _with_palette(content: bytes, item_bytes: int) -> bytes | None:
+    import numpy as np
+
+    # As unsigned integers, NaNs and the two zeros keep their bits.
+    items = np.frombuffer(content, f"<u{item_bytes}")
+    ordered = np.sort(items)
+    palette = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+    if len(palette) > 2**16:
+        return None
+    positions = np.searchsorted(palette, items).astype("u1" if len(palette) <= 2**8 else "<u2")
+    file = io.BytesIO()
+    np.save(file, palette)
+    np.save(file, positions)
+    return file.getvalue()
