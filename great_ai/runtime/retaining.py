@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger("great_ai")
 
 _PAUSE_SECONDS = 0.02
-_REST_TIMES_SEARCH = 20
+_REST_TIMES_SEARCH = 10
 _LONGEST_REST_SECONDS = 600
 
 

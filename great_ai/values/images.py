@@ -4,6 +4,7 @@ import io
 import os
 from contextlib import suppress
 from hashlib import sha256
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -83,13 +84,12 @@ def _source_of(image: "Image") -> _Source | None:
     if image.format not in _LOSSY_FORMATS:
         return None
     stream = getattr(image, "fp", None)
-    path = getattr(image, "filename", None)
+    path = Path(os.fsdecode(getattr(image, "filename", "")))
     with suppress(OSError, ValueError):  # the file has been deleted, or the stream closed
         if isinstance(stream, io.BytesIO):
             return _Source(stream.getvalue())
-        if path and os.path.isfile(path):
-            with open(path, "rb") as file:
-                return _Source(file.read())
+        if path.is_file():
+            return _Source(path.read_bytes())
     return None
 
 

@@ -58,7 +58,7 @@ def test_version_1_opens(kind, place, driver):
 
 @pytest.mark.parametrize("kind", ["sqlite", "tinydb", "mongodb"])
 def test_a_newer_version_is_refused(kind, place, driver):
-    lay_out(kind, place, 3)
+    lay_out(kind, place, 99)
     with pytest.raises(StorageError, match="Upgrade great-ai"):
         driver.get("sample")
 

@@ -75,12 +75,12 @@ class Database:
 
     def read(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """A few rows, as the transaction under way sees them."""
-        with self._faults(), self._lock:
+        with self.faults(), self._lock:
             return self._open().execute(statement, parameters).fetchall()
 
     def run(self, pragma: str) -> None:
         """Run a pragma to its end, outside any transaction."""
-        with self._faults(), self._lock:
+        with self.faults(), self._lock:
             self._open().executescript(pragma)
 
     def rewrite(self) -> None:
@@ -116,7 +116,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """A connection of the caller's own, so that a long read holds nobody up."""
-        with self._faults():
+        with self.faults():
             if self._writer is None:
                 with self._lock:
                     self._open()
@@ -227,7 +227,8 @@ class Database:
             writer.execute(f"PRAGMA user_version = {version}")
 
     @contextmanager
-    def _faults(self) -> Iterator[None]:
+    def faults(self) -> Iterator[None]:
+        """Turns the errors of SQLite and of the disk into a `StorageError`."""
         try:
             yield
         except (sqlite3.Error, OSError) as error:

@@ -16,7 +16,7 @@ class Log:
     def size(self) -> int:
         try:
             return self._path.stat().st_size
-        except FileNotFoundError:
+        except OSError:  # the next statement reports a folder that cannot be used
             return 0
 
     def header(self) -> bytes:

@@ -94,4 +94,5 @@ class Space:
         return self._free_bytes() > _RESERVE_BYTES + self._database.log.size() + 2 * size
 
     def _free_bytes(self) -> int:
-        return disk_of(self._database.path).free_bytes
+        with self._database.faults():
+            return disk_of(self._database.path).free_bytes
