@@ -40,10 +40,18 @@ def serve(
     access_log: Annotated[
         bool, typer.Option("--access-log", help="Print a line of JSON for each request.")
     ] = False,
+    drain_seconds: Annotated[
+        float,
+        typer.Option(min=0, help="After SIGTERM, keep answering this long while /ready says 503."),
+    ] = 0,
+    max_requests: Annotated[
+        int | None, typer.Option(min=1, help="Replace a worker after this many predictions.")
+    ] = None,
 ) -> None:
     """Serve a wrapped function or a Service as a REST API, with its docs and dashboard."""
     from great_ai.server.http.access import Access, is_loopback
-    from great_ai.server.processes.supervisor import ServeError, Supervisor
+    from great_ai.server.processes.listener import ServeError
+    from great_ai.server.processes.supervisor import Supervisor
 
     if not re.fullmatch(r"[A-Za-z0-9._~/-]*", root_path):
         raise typer.BadParameter("use letters, digits and . _ ~ / -", param_hint="--root-path")
@@ -62,6 +70,8 @@ def serve(
         no_auth=no_auth,
         keep_alive_seconds=timeout_keep_alive,
         logs_access=access_log,
+        drain_seconds=drain_seconds,
+        max_requests=max_requests,
     )
     Supervisor(options, partial(_announce, options)).run()
 

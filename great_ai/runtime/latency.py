@@ -1,7 +1,7 @@
 """A Prometheus histogram that takes many values at once.
 
-prometheus-client's own takes one at a time, and each is two writes to the file that the workers
-share. So the values are counted in two counters, which a scrape turns into the histogram.
+prometheus-client's own takes one at a time, and each is two locked writes. So the values are
+counted in two counters, which a scrape turns into the histogram.
 """
 
 from bisect import bisect_left

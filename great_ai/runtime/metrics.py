@@ -1,7 +1,8 @@
-"""Prometheus metrics, summed over the workers of one `serve`."""
+"""Prometheus metrics, as one process measures them."""
 
 import os
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from math import nan
 from typing import TYPE_CHECKING, Any
@@ -17,9 +18,9 @@ if TYPE_CHECKING:
     from great_ai.prediction.function import Function
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+FUNCTION_LABEL = "function"
 
 _NAMESPACE = "great_ai"
-_FUNCTION = "function"
 _BATCH_SIZES = [2**power for power in range(11)]
 _MOST_SERIES = 200
 
@@ -29,27 +30,32 @@ class Metrics:
         self._registry = CollectorRegistry()
         self._lock = threading.Lock()
         self._labels: dict[Function, str] = {}
+        self.gauge_modes: dict[str, str] = {}
+        """How the values of several processes are combined, by the gauge's name."""
+        self.published_at: dict[tuple[str, str], float] = {}
+        """When a monitoring gauge was last set, by its name and the function's label."""
         shared: dict[str, Any] = {"namespace": _NAMESPACE, "registry": self._registry}
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(name, meaning, labels, **shared)
 
         def gauge(name: str, meaning: str, mode: Any, *labels: str) -> Gauge:
+            self.gauge_modes[f"{_NAMESPACE}_{name}"] = mode
             return Gauge(name, meaning, labels, multiprocess_mode=mode, **shared)
 
-        self.requests = counter("requests", "Served predictions.", _FUNCTION, "status")
+        self.requests = counter("requests", "Served predictions.", FUNCTION_LABEL, "status")
         self.latencies = Latencies(self._registry)
         self.batch_size = Histogram(
-            "batch_size", "Items in a batch.", [_FUNCTION], buckets=_BATCH_SIZES, **shared
+            "batch_size", "Items in a batch.", [FUNCTION_LABEL], buckets=_BATCH_SIZES, **shared
         )
-        self.lookups = counter("cache_lookups", "Looks into the cache.", _FUNCTION, "result")
-        self.queue_depth = gauge("queue_depth", "Predictions that wait.", "livesum", _FUNCTION)
-        self.quality = gauge("quality", "The last score.", "mostrecent", _FUNCTION, "metric")
+        self.lookups = counter("cache_lookups", "Looks into the cache.", FUNCTION_LABEL, "result")
+        self.queue_depth = gauge("queue_depth", "Predictions that wait.", "livesum", FUNCTION_LABEL)
+        self.quality = gauge("quality", "The last score.", "mostrecent", FUNCTION_LABEL, "metric")
         self.drift_score = gauge(
-            "drift_score", "The last effect size.", "mostrecent", _FUNCTION, "feature"
+            "drift_score", "The last effect size.", "mostrecent", FUNCTION_LABEL, "feature"
         )
         self.drift_detected = gauge(
-            "drift_detected", "1 if it drifted.", "mostrecent", _FUNCTION, "feature"
+            "drift_detected", "1 if it drifted.", "mostrecent", FUNCTION_LABEL, "feature"
         )
         self._published: dict[tuple[Gauge, str], list[str]] = {}
 
@@ -79,29 +85,49 @@ class Metrics:
         earlier = self._published.get((gauge, function), [])
         labels = list(dict.fromkeys([*earlier, *values]))[:_MOST_SERIES]
         self._published[gauge, function] = labels
+        [family] = gauge.describe()
+        self.published_at[family.name, function] = time.time()
         for label in labels:
             # Workers that share their metrics cannot remove a series, so a stale one reads NaN.
             gauge.labels(function, label).set(values.get(label, nan))
 
-    def render(self, functions: Iterable["Function"]) -> bytes:
-        """What a service of these functions shows to a scraper."""
-        registry = self._registry
-        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-            registry = CollectorRegistry()
-            MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    def count_requests(self) -> float:
+        """How many predictions this process has served, whatever their status."""
+        [family] = self.requests.collect()
+        return sum(sample.value for sample in family.samples if sample.name.endswith("_total"))
+
+    def collect(self) -> Iterable[Metric]:
+        """What this process has measured."""
+        return self._registry.collect()
+
+    def render(
+        self, functions: Iterable["Function"], families: Iterable[Metric] | None = None
+    ) -> bytes:
+        """What a service of these functions shows to a scraper.
+
+        Args:
+            families: The metrics of all workers, where `serve` has added them up.
+        """
+        if families is None:
+            registry = self._registry
+            # Under another server, the user may have had its workers share a folder.
+            if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+                registry = CollectorRegistry()
+                MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+            families = registry.collect()
         names = {self.label_of(function): function.name for function in functions}
-        return generate_latest(_OfFunctions(registry, names))
+        return generate_latest(_OfFunctions(families, names))
 
 
 class _OfFunctions:
-    """A registry's metrics without other functions' series. One function needs no label."""
+    """Metrics without other functions' series. One function needs no label."""
 
-    def __init__(self, registry: CollectorRegistry, names_by_label: Mapping[str, str]) -> None:
-        self._registry = registry
+    def __init__(self, families: Iterable[Metric], names_by_label: Mapping[str, str]) -> None:
+        self._families = families
         self._names = names_by_label
 
     def collect(self) -> Iterator[Metric]:
-        for family in with_histogram(self._registry.collect()):
+        for family in with_histogram(self._families):
             if family.name.startswith(_NAMESPACE):
                 family.samples = list(self._shown(family))
             yield family
@@ -109,9 +135,9 @@ class _OfFunctions:
     def _shown(self, family: Metric) -> Iterator[Any]:
         for sample in family.samples:
             labels = dict(sample.labels)
-            if (label := labels.pop(_FUNCTION, None)) is not None:
+            if (label := labels.pop(FUNCTION_LABEL, None)) is not None:
                 if label not in self._names:
                     continue
                 if len(self._names) > 1:
-                    labels = {_FUNCTION: self._names[label], **labels}
+                    labels = {FUNCTION_LABEL: self._names[label], **labels}
             yield sample._replace(labels=labels)

@@ -21,6 +21,8 @@ class Deployment:
         """The function that is meant where none is named."""
         self.has_several = len(functions) > 1
         self.current_runtime = runtime
+        self.is_draining = False
+        """Whether the service is about to stop, and wants no more traffic."""
 
     @property
     def runtime(self) -> Runtime:

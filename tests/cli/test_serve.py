@@ -1,4 +1,5 @@
 import json
+import secrets
 import socket
 import subprocess
 import sys
@@ -7,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from great_ai import call_remote_great_ai
-from tests.server.running import GREETER, Server, great_ai, wait_for, write_app
+from tests.server.running import GREETER, Server, after_shell, great_ai, wait_for, write_app
 
+WITH_OWN_MOUNTS = ("unshare", "--user", "--map-root-user", "--mount")
 TWO = GREETER + "\n    @GreatAI.create\n    def shout(name: str):\n        return name.upper()\n"
 
 
@@ -114,6 +116,8 @@ def test_a_busy_port_and_misuse():
         busy = great_ai("serve", write_app(GREETER), "--port", holder.getsockname()[1])
     assert (busy.returncode, "already in use" in busy.stderr) == (1, True)
     assert great_ai("serve", "app.py", "--workers", 0).returncode == 2
+    assert great_ai("serve", "app.py", "--max-requests", 0).returncode == 2
+    assert great_ai("serve", "app.py", "--drain-seconds", -1).returncode == 2
     assert great_ai("serve", "app.py", "--root-path", '"><').returncode == 2
 
 
@@ -127,3 +131,64 @@ def test_the_app_runs_under_another_asgi_server():
                 assert call_remote_great_ai(url, {"name": "a"}).output == "Hello, a!"
             finally:
                 process.terminate()
+
+
+@pytest.mark.parametrize(
+    ("preparation", "home", "reason"),
+    [
+        ("touch home", "home", "not a folder"),
+        ("touch disk", "disk/home", "not a directory"),
+        ("mkdir disk && mount -t tmpfs -o ro none disk", "disk/home", "read-only"),
+        ("mkdir home && mount -t tmpfs -o ro none home", "home", "read-only"),
+        ("mkdir -p home/spool && mount -t tmpfs -o ro none home/spool", "home", "read-only"),
+    ],
+)
+def test_a_home_that_cannot_be_written_is_refused(serve, preparation, home, reason):
+    command = after_shell(preparation, *WITH_OWN_MOUNTS)
+    server = serve(GREETER, env={"GREAT_AI_HOME": home}, command=command, wait=False)
+    assert server.process.wait(120) == 1
+    assert reason in server.log
+    assert "set GREAT_AI_HOME" in server.log
+    assert "Traceback" not in server.log
+
+
+def test_on_a_full_disk_it_starts_answers_and_replaces_workers(serve):
+    fill = "mkdir disk && mount -t tmpfs -o size=64k none disk && ! cat /dev/zero > disk/filler"
+    on_the_disk = {"GREAT_AI_HOME": "disk/home", "TMPDIR": str(Path("disk").absolute())}
+    server = serve(GREETER, env=on_the_disk, command=after_shell(fill, *WITH_OWN_MOUNTS))
+    assert server.predict_anew(name="a").status_code == 200
+    assert 'great_ai_requests_total{status="200"} 1.0' in server.get_anew("/metrics").text
+    server.workers()[0].kill()
+    server.wait_for_replacements(1)
+    assert server.predict_anew(name="b").status_code == 200
+    assert 'great_ai_requests_total{status="200"} 2.0' in server.get_anew("/metrics").text
+
+
+def test_the_address_of_every_interface_serves_both_families(serve):
+    keys = {"GREAT_AI_API_KEY": secrets.token_hex(), "GREAT_AI_ADMIN_KEY": secrets.token_hex()}
+    server = serve(GREETER, "--host", "::", env=keys)
+    for host in ("127.0.0.1", "[::1]"):
+        assert server.get(f"http://{host}:{server.base_url.port}/ready").status_code == 200
+
+
+def test_without_uvloop_as_on_windows_workers_share_the_port_on_a_selector_loop(serve):
+    source = """
+        import asyncio, sys, uvicorn
+        from great_ai import GreatAI
+
+        def proactor_loop(*_, **__):
+            raise OSError("[WinError 87] The parameter is incorrect")
+
+        sys.modules["uvloop"] = None
+        asyncio.new_event_loop = asyncio.events.new_event_loop = proactor_loop
+        uvicorn.Config.get_loop_factory = lambda self: proactor_loop
+
+        @GreatAI.create(cache=False)
+        async def name_the_loop() -> str:
+            return type(asyncio.get_running_loop()).__name__
+    """
+    server = serve(source, "--workers", 2)
+    for _ in range(10):
+        assert "SelectorEventLoop" in server.predict_anew().json()["output"]
+    assert server.stop() == 0
+    assert "Traceback" not in server.log

@@ -16,6 +16,7 @@ import psutil
 import pytest
 
 COMMAND = (sys.executable, "-m", "great_ai")
+NEW_CONNECTION = {"connection": "close"}
 GREETER = '''
     from great_ai import GreatAI
 
@@ -51,6 +52,17 @@ def great_ai(*arguments, env=None):
     )
 
 
+def after_shell(script, *wrapper):
+    """The command, run after a shell has prepared its limits or mounts."""
+    return (*wrapper, "sh", "-c", f'{script} && exec "$@"', "sh", *COMMAND)
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
 class Server(httpx.Client):
     """A client of a running `great-ai serve`, with a hold on its processes."""
 
@@ -84,6 +96,17 @@ class Server(httpx.Client):
         response = self.post("/predict", json=arguments)
         assert response.status_code == 200, response.text
         return response.json()
+
+    def get_anew(self, path):
+        """On a connection of its own, which any worker may take."""
+        return self.get(path, headers=NEW_CONNECTION)
+
+    def predict_anew(self, **arguments):
+        return self.post("/predict", json=arguments, headers=NEW_CONNECTION)
+
+    def wait_for_replacements(self, count):
+        """Until all workers have been ready again that many times."""
+        wait_for(lambda: self.log.count("| Serving ") >= count, 120, "a replacement")
 
     def workers(self):
         found = []

@@ -9,15 +9,14 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
-import psutil
 import pytest
 
 from great_ai import promote_model, rollback_model, save_model
-from tests.server.running import GREETER, wait_for
+from tests.server.running import GREETER, NEW_CONNECTION, has_ended, wait_for
 from tests.stored import stored_traces
 
 SLEEPER = """
@@ -50,22 +49,11 @@ MODELLED = """
     def answer(name: str, model) -> list[int]:
         return [model, os.getpid()]
 """
-NEW_CONNECTION = {"connection": "close"}
 
 
 def save(text):
     Path("model").write_text(text)
     save_model("model", "m")
-
-
-def predict_anew(server, **arguments):
-    return server.post("/predict", json=arguments, headers=NEW_CONNECTION)
-
-
-def has_ended(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 @contextmanager
@@ -101,7 +89,7 @@ def load_on(server, clients=4, names=None):
 def test_three_workers_share_feedback_and_metrics(serve):
     server = serve(GREETER, "--workers", 3)
     for n in range(100):
-        trace_id = predict_anew(server, name=str(n)).json()["trace_id"]
+        trace_id = server.predict_anew(name=str(n)).json()["trace_id"]
         response = server.put(
             f"/traces/{trace_id}/feedback", json={"feedback": n}, headers=NEW_CONNECTION
         )
@@ -163,9 +151,9 @@ def test_a_client_that_hangs_up_harms_nobody(serve):
 def test_a_stuck_worker_is_replaced(serve):
     server = serve(SLEEPER, env={"TIMEOUT": "1"})
     [stuck] = server.workers()
-    assert predict_anew(server, seconds=600).status_code == 504
+    assert server.predict_anew(seconds=600).status_code == 504
     wait_for(lambda: has_ended(stuck))
-    assert predict_anew(server, seconds=0).json()["output"] != stuck.pid
+    assert server.predict_anew(seconds=0).json()["output"] != stuck.pid
 
 
 def test_probes_answer_while_models_load_and_predictions_wait(serve):
@@ -192,7 +180,7 @@ def test_each_worker_loads_once_and_a_replacement_gets_the_same_latest(serve):
     for worker in server.workers():
         worker.kill()
     wait_for(lambda: "Serving answer 0.0.1+m-v0 (development)." in server.log)
-    assert predict_anew(server, name="a").json()["output"][0] == 7
+    assert server.predict_anew(name="a").json()["output"][0] == 7
     wait_for(lambda: len(Path("loads").read_text().split()) == 4)
     assert len(set(Path("loads").read_text().split())) == 4
 
@@ -206,7 +194,7 @@ def test_a_rollout_under_load_fails_no_request(serve):
     def wait_until_all_serve(version, times):
         wait_for(lambda: server.log.count(f"Now serving m:{version}") == 2 * times, 10)
         for _ in range(10):
-            assert predict_anew(server, name="a").json()["output"][0] == version
+            assert server.predict_anew(name="a").json()["output"][0] == version
 
     with load_on(server, names=itertools.cycle("abc")) as (answers, failures):
         promote_model("m", 1)

@@ -18,7 +18,7 @@ from great_ai.server.http.request import Request
 from great_ai.server.http.route import Route
 from great_ai.server.http.router import Router
 from great_ai.server.http.routes import ROUTES
-from great_ai.server.http.state import ServiceState
+from great_ai.server.http.state import CollectMetrics, ServiceState
 from great_ai.serving.deployment import Deployment
 
 _LINGER_SECONDS = 30
@@ -31,12 +31,14 @@ class HttpOptions:
     Attributes:
         lingers: Whether to read and drop the rest of a refused request's body. A connection
             that is closed while the client still sends is reset, and the client sees no status.
+        collect_metrics: Gives the metrics of all workers together.
     """
 
     access: Access = field(default_factory=Access.from_environment)
     root_path: str = ""
     logs_access: bool = False
     lingers: bool = False
+    collect_metrics: CollectMetrics | None = None
 
 
 class Application:
@@ -45,7 +47,7 @@ class Application:
     def __init__(self, deployment: Deployment, options: HttpOptions | None = None) -> None:
         self._deployment = deployment
         self._options = options or HttpOptions()
-        self._state = ServiceState(deployment)
+        self._state = ServiceState(deployment, self._options.collect_metrics)
         by_name = [f"/predict/{name}" for name in deployment.functions]
         self._router = Router(ROUTES, frequent_paths=["/predict", *by_name])
         flask_app: Any = create_flask_app(ROUTES, self._state)

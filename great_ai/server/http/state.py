@@ -2,7 +2,10 @@
 
 import json
 import threading
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
+
+from prometheus_client import Metric
 
 from great_ai.monitoring.monitor import Monitor
 from great_ai.prediction.function import Function
@@ -13,10 +16,15 @@ from great_ai.tracing.trace import PARAMETERS_HEADER
 if TYPE_CHECKING:
     from flask import Flask
 
+CollectMetrics = Callable[[], Iterable[Metric]]
+
 
 class ServiceState:
-    def __init__(self, deployment: Deployment) -> None:
+    def __init__(
+        self, deployment: Deployment, collect_metrics: CollectMetrics | None = None
+    ) -> None:
         self.deployment = deployment
+        self.collect_metrics = collect_metrics
         self.monitors = {
             name: Monitor(deployment, function) for name, function in deployment.functions.items()
         }

@@ -1,91 +1,134 @@
-"""uvicorn as a worker runs it."""
+"""uvicorn as `serve` runs it: on a shared listener, and leaving without dropping a request."""
 
 import asyncio
-import signal
 import socket
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, cast
+from functools import partial
+from time import monotonic
+from typing import Any, Literal, cast
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from great_ai.server.http.application import Application
-from great_ai.server.processes.paired_writes import PairedWrites
+from great_ai.server.processes import descriptors
+from great_ai.server.processes.acceptor import Acceptor
+from great_ai.server.processes.connection import HttpConnection
+from great_ai.server.processes.refusing import Asgi, Refusing
 
-_FIRST_REQUEST_SECONDS = 0.5
-_UPGRADE_HEADER = b"\nupgrade:"
-_OVERLAP_BYTES = len(_UPGRADE_HEADER) - 1
+_HEARTBEAT_SECONDS = 0.5
+_LOOK_SECONDS = 0.05
 
 
 class Server(uvicorn.Server):
-    def __init__(self, application: Application, keep_alive_seconds: int) -> None:
-        config = uvicorn.Config(
-            application,
-            interface="asgi3",
-            http=Protocol,
-            ws="none",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=keep_alive_seconds,
-        )
-        super().__init__(config)
+    """Any thread may call `drain` and `stop`.
+
+    Args:
+        listener: The server closes it when it stops.
+        beat: Called again and again by the event loop, for as long as that runs.
+    """
+
+    def __init__(
+        self,
+        application: Asgi,
+        listener: socket.socket,
+        keep_alive_seconds: int,
+        beat: Callable[[], None] | None = None,
+    ) -> None:
+        super().__init__(_config(application, keep_alive_seconds, lifespan="auto"))
+        self.has_closed_listener = threading.Event()
+        refusing = Refusing("The service has too many connections. Try again.", application)
+        self._spare_config = _config(refusing, keep_alive_seconds, lifespan="off")
+        self._listener = listener
+        self._beat = beat
+        self._connections = cast(set[HttpConnection], self.server_state.connections)
+        self._is_draining = False
+        self._idle_seconds = 0.0
+
+    def run_until_stopped(self) -> None:
+        with asyncio.Runner(loop_factory=_new_event_loop) as runner:
+            runner.run(self._serve_and_beat())
+
+    def drain(self) -> None:
+        """Go on answering, but have clients connect anew, so that they reach another machine."""
+        self._is_draining = True
+
+    def stop(self, idle_seconds: float) -> None:
+        """Stop accepting, and close each connection after its next answer or once it is quiet."""
+        self._idle_seconds = idle_seconds
+        self.should_exit = True
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Ctrl-C is the supervisor's to act on, so a worker listens to SIGTERM alone."""
-        signal.signal(signal.SIGTERM, lambda *_: self.stop())
+        """Signals are for the supervisor and the worker to act on."""
         yield
 
-    def stop(self) -> None:
-        self.should_exit = True
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._acceptor = Acceptor(
+            self._listener,
+            self._connections,
+            descriptors.room_for_connections(),
+            partial(self._new_connection, self.config),
+            partial(self._new_connection, self._spare_config),
+        )
+        self._acceptor.start()
+
+    async def on_tick(self, counter: int) -> bool:
+        if self._is_draining:
+            for connection in self._connections:
+                connection.end_keep_alive()
+        return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # uvicorn would take a connection that it has only just accepted for an idle one.
-        for server in self.servers:
-            server.close()
-        await asyncio.sleep(_FIRST_REQUEST_SECONDS)
+        await self._acceptor.stop()
+        self.has_closed_listener.set()
+        # uvicorn would close each idle connection at once, though its next request may be on
+        # the way.
+        while self._connections:
+            latest = monotonic() - self._idle_seconds
+            for connection in list(self._connections):
+                connection.end_keep_alive()
+                if connection.is_idle and connection.active_at < latest:
+                    connection.shutdown()
+            await asyncio.sleep(_LOOK_SECONDS)
         await super().shutdown(sockets)
 
+    async def _serve_and_beat(self) -> None:
+        # uvicorn is given no socket, because the acceptor brings it the connections.
+        serving = asyncio.create_task(self.serve(sockets=[]))
+        while self._beat is not None and not serving.done():
+            self._beat()
+            await asyncio.wait([serving], timeout=_HEARTBEAT_SECONDS)
+        await serving
 
-class IgnoringUpgrades(HttpToolsProtocol):
-    """Renames the `Upgrade` header before the parser sees it, as RFC 9110 lets us ignore it.
-
-    Java's client and `curl --http2` offer an upgrade to HTTP/2 with every request, and the parser
-    drops the body of such a request. Only asyncio's and httptools' own callbacks are used here.
-    """
-
-    _is_reading_headers = False
-    _last_bytes = b""
-
-    def on_message_begin(self) -> None:
-        self._is_reading_headers = True
-        HttpToolsProtocol.on_message_begin(self)
-
-    def on_headers_complete(self) -> None:
-        self._is_reading_headers = False
-        HttpToolsProtocol.on_headers_complete(self)
-
-    def data_received(self, data: bytes) -> None:
-        # The header's name may have begun in the previous packet.
-        overlap = self._last_bytes
-        searched = (overlap + data).lower()
-        self._last_bytes = searched[-_OVERLAP_BYTES:]
-        start = 0
-        found = searched.find(_UPGRADE_HEADER)
-        while found >= 0:
-            colon = found + _OVERLAP_BYTES - len(overlap)
-            HttpToolsProtocol.data_received(self, data[start:colon])
-            # The same bytes may be part of a body, which must stay as it is.
-            if self._is_reading_headers:
-                HttpToolsProtocol.data_received(self, b"-ignored")
-            start = colon
-            found = searched.find(_UPGRADE_HEADER, found + 1)
-        HttpToolsProtocol.data_received(self, data[start:])
+    def _new_connection(self, config: uvicorn.Config) -> HttpConnection:
+        return HttpConnection(config=config, server_state=self.server_state, app_state={})
 
 
-class Protocol(IgnoringUpgrades):
-    def connection_made(self, transport: Any) -> None:
-        super().connection_made(cast(asyncio.Transport, PairedWrites(transport)))
+def _config(
+    application: Any, keep_alive_seconds: int, lifespan: Literal["auto", "off"]
+) -> uvicorn.Config:
+    config = uvicorn.Config(
+        application,
+        interface="asgi3",
+        http=HttpConnection,
+        ws="none",
+        lifespan=lifespan,
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=keep_alive_seconds,
+    )
+    config.load()
+    return config
+
+
+def _new_event_loop() -> asyncio.AbstractEventLoop:
+    try:
+        import uvloop
+    except ImportError:
+        # Windows' default, the proactor loop, fails on a listener that several processes share.
+        return asyncio.SelectorEventLoop()
+    return uvloop.new_event_loop()

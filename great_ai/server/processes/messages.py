@@ -1,7 +1,8 @@
-"""What the supervisor gives a worker, and what a worker reports back."""
+"""What the supervisor and a worker say to each other."""
 
 from dataclasses import dataclass
-from pathlib import Path
+
+from great_ai.server.processes.metric_totals import MetricValues
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,16 +16,23 @@ class ServeOptions:
     no_auth: bool
     keep_alive_seconds: int
     logs_access: bool
+    drain_seconds: float
+    max_requests: int | None
 
 
 @dataclass(frozen=True)
 class Assignment:
     options: ServeOptions
-    agreements: Path
-    """A file in which the workers note what "latest" is, so that all serve the same."""
-    answers_while_loading: bool
-    """The first workers answer probes while they load. A later one would take requests from
-    workers that are ready."""
+    is_first: bool
+    """Whether the service itself is starting. Its first workers answer probes while they load.
+    A later one that did so would take requests from workers that are ready."""
+
+
+# From a worker
+
+
+class Accepting:
+    """The worker takes connections, though its models are still loading."""
 
 
 @dataclass(frozen=True)
@@ -44,5 +52,63 @@ class Failed:
     files: list[str]
 
 
+class Heartbeat:
+    """The worker's event loop is running."""
+
+
 class Stuck:
     """Every thread of a function is past the time limit."""
+
+
+class Finished:
+    """The worker has had its `--max-requests`, or SIGTERM. It serves until it is replaced."""
+
+
+@dataclass(frozen=True)
+class MetricsReport:
+    values: MetricValues
+    scrape: int | None
+    """The number of the scrape that asked for it, if one did."""
+
+
+@dataclass(frozen=True)
+class LatestQuestion:
+    """Which version of a model counts as "latest"? The first proposal for a key settles it."""
+
+    number: int
+    key: str
+    proposal: int | None
+
+
+@dataclass(frozen=True)
+class MetricsQuestion:
+    """What are the metrics of the whole service?"""
+
+    number: int
+
+
+# From the supervisor
+
+
+@dataclass(frozen=True)
+class Answer:
+    number: int
+    value: object
+
+
+@dataclass(frozen=True)
+class SendMetrics:
+    scrape: int
+
+
+class Drain:
+    """The service is about to stop: keep answering, but say so on `/ready`."""
+
+
+@dataclass(frozen=True)
+class Leave:
+    """Take no new connection, finish the requests that have begun, and exit."""
+
+    idle_seconds: float = 0.5
+    """How long a connection must have been quiet before it is closed. A client whose request
+    crosses the closing gets no answer."""

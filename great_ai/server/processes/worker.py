@@ -3,25 +3,33 @@
 import gc
 import os
 import pickle
+import signal
 import socket
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from multiprocessing.connection import Connection
+from queue import Empty
+from typing import NoReturn
+
+from prometheus_client import Metric
 
 from great_ai import runtime
 from great_ai.errors import GreatAIError
-from great_ai.models.agreement import resolve_as_agreed
+from great_ai.models import agreement
 from great_ai.models.live import RESOLVER
 from great_ai.server.apps import files
 from great_ai.server.apps.finding import load_service
 from great_ai.server.http.access import Access
 from great_ai.server.http.application import Application, HttpOptions
+from great_ai.server.http.replies import RETRY_SOON, HttpError
+from great_ai.server.processes import messages
 from great_ai.server.processes.http_server import Server
-from great_ai.server.processes.messages import Assignment, Failed, Ready, Stuck
+from great_ai.server.processes.metric_values import families_of, values_of
 from great_ai.server.processes.summary import summarise
+from great_ai.server.processes.supervisor_link import SupervisorLink
+from great_ai.server.processes.writable_home import check_writable
 from great_ai.serving.deployment import Deployment
 from great_ai.utilities import inheritance
 
@@ -29,55 +37,72 @@ _LOOK_SECONDS = 0.25
 
 
 class Worker:
-    """Serves until it gets SIGTERM, or until the supervisor closes the pipe or dies."""
+    """Serves until the supervisor tells it to leave, or dies."""
 
-    def __init__(self, assignment: Assignment, listener: socket.socket, pipe: Connection) -> None:
+    def __init__(
+        self, assignment: messages.Assignment, listener: socket.socket, pipe: Connection
+    ) -> None:
         self._assignment = assignment
+        self._options = assignment.options
         self._listener = listener
-        self._pipe = pipe
-        self._deployment: Deployment | None = None
+        self._supervisor = SupervisorLink(pipe)
         self._server: Server | None = None
+        self._is_draining = False
+        self._has_said: set[type] = set()
+        self._reporting_metrics = threading.Lock()
+        self._reported_requests = 0.0
 
     def run(self) -> None:
-        options = self._assignment.options
-        threading.Thread(target=self._watch, daemon=True).start()
+        threading.Thread(target=self._follow_orders, name="great-ai-orders", daemon=True).start()
         # The app makes the runtime when it is imported, and may ask for a model right then.
-        resolver = partial(resolve_as_agreed, self._assignment.agreements)
-        inheritance.received[RESOLVER] = pickle.dumps(resolver)
-        if options.reloads:
+        agreement.use_referee(self._supervisor.agree_on_latest)
+        inheritance.received[RESOLVER] = pickle.dumps(agreement.resolve_as_agreed)
+        if self._options.reloads:
             sys.dont_write_bytecode = True
 
         with self._reporting_failure():
-            name, functions = load_service(options.app)
-            deployment = Deployment(name, functions, runtime.current)
-            access = Access.from_environment(checks_host=not options.no_auth)
-            http_options = HttpOptions(
-                access=access,
-                root_path=options.root_path,
-                logs_access=options.logs_access,
-                lingers=True,
-            )
-            application = Application(deployment, http_options)
+            application = self._load_app()
+            keep_alive_seconds = self._options.keep_alive_seconds
+            server = Server(application, self._listener, keep_alive_seconds, self._beat)
 
-        has_models = any(map(deployment.model_requests, functions))
-        if self._assignment.answers_while_loading and has_models:
-            threading.Thread(target=self._get_ready, args=(deployment, access), daemon=True).start()
+        has_models = any(map(self._deployment.model_requests, self._deployment.functions.values()))
+        if self._assignment.is_first and has_models:
+            self._supervisor.send(messages.Accepting())
+            threading.Thread(target=self._get_ready, daemon=True).start()
         else:
-            self._get_ready(deployment, access)
-        self._deployment = deployment
-        self._server = Server(application, options.keep_alive_seconds)
-        self._server.run(sockets=[self._listener])
+            self._get_ready()
+        self._server = server
+        self._drain_if_told()
+        signal.signal(signal.SIGTERM, self._on_sigterm)
+        server.run_until_stopped()
+        self._report_metrics(with_the_apps_own=True)
+        self._supervisor.close()
 
-    def _get_ready(self, deployment: Deployment, access: Access) -> None:
+    def _load_app(self) -> Application:
+        name, functions = load_service(self._options.app)
+        self._deployment = Deployment(name, functions, runtime.current)
+        if self._assignment.is_first:
+            check_writable(self._deployment.stores.home)
+        self._access = Access.from_environment(checks_host=not self._options.no_auth)
+        http_options = HttpOptions(
+            access=self._access,
+            root_path=self._options.root_path,
+            logs_access=self._options.logs_access,
+            lingers=True,
+            collect_metrics=self._metrics_of_all,
+        )
+        return Application(self._deployment, http_options)
+
+    def _get_ready(self) -> None:
         with self._reporting_failure():
-            for dispatcher in deployment.dispatchers:
+            for dispatcher in self._deployment.dispatchers:
                 dispatcher.all_models.load()
                 # The validator is built on first use, which should not be the first request.
                 dispatcher.function.signature.converter  # noqa: B018
-            ready = summarise(deployment, access)
+            ready = summarise(self._deployment, self._access)
         gc.freeze()  # or each full collection would walk every library and model again
         gc.set_threshold(5000)  # above what the requests in flight allocate between them
-        self._send(ready)
+        self._supervisor.send(ready)
 
     @contextmanager
     def _reporting_failure(self) -> Iterator[None]:
@@ -87,27 +112,79 @@ class Worker:
             is_explained = isinstance(error, GreatAIError | FileNotFoundError)
             message = str(error) if is_explained else files.explain(error)
             blamed = [file for file, _ in files.places_of(error.__cause__ or error)]
-            self._send(Failed(message, [*files.users_files(), *blamed]))
-            _exit_now(1)
+            self._supervisor.send(messages.Failed(message, [*files.users_files(), *blamed]))
+            self._exit_now(1)
 
-    def _watch(self) -> None:
-        """Tell the supervisor when a function is stuck, and stop when it closes the pipe."""
-        has_told = False
-        with suppress(OSError):
-            while not self._pipe.poll(_LOOK_SECONDS):
-                if not has_told and self._deployment and self._deployment.is_stuck:
-                    has_told = True
-                    self._send(Stuck())
-        if self._server is None:
-            _exit_now(0)
+    def _beat(self) -> None:
+        if not self._supervisor.has_backlog:
+            self._supervisor.send(messages.Heartbeat())
+
+    def _on_sigterm(self, *_: object) -> None:
+        if self._options.drain_seconds:
+            # systemd signals every process of a service, and that must not cut the draining short.
+            self._say_once(messages.Finished)
         else:
-            self._server.stop()
+            self._leave(messages.Leave())
 
-    def _send(self, report: Ready | Failed | Stuck) -> None:
+    def _follow_orders(self) -> None:
+        while True:
+            order = None
+            with suppress(Empty):
+                order = self._supervisor.orders.get(timeout=_LOOK_SECONDS)
+            if isinstance(order, messages.Leave):
+                self._leave(order)
+            elif isinstance(order, messages.Drain):
+                self._is_draining = True
+                self._drain_if_told()
+            elif isinstance(order, messages.SendMetrics):
+                self._report_metrics(order.scrape, with_the_apps_own=True)
+            if self._server is not None:
+                self._report_changes()
+
+    def _leave(self, order: messages.Leave) -> None:
+        if self._server is None:
+            self._exit_now(0)
+        self._server.stop(order.idle_seconds)
+
+    def _drain_if_told(self) -> None:
+        if self._is_draining and self._server is not None:
+            self._deployment.is_draining = True
+            self._server.drain()
+
+    def _report_changes(self) -> None:
+        if self._deployment.is_stuck:
+            self._say_once(messages.Stuck)
+        requests = self._deployment.runtime.metrics.count_requests()
+        if self._options.max_requests is not None and requests >= self._options.max_requests:
+            self._say_once(messages.Finished)
+        # What the supervisor has been told is not lost if this process is killed.
+        if requests != self._reported_requests and not self._supervisor.has_backlog:
+            self._reported_requests = requests
+            self._report_metrics(with_the_apps_own=False)
+
+    def _say_once(self, message_type: type) -> None:
+        if message_type not in self._has_said:
+            self._has_said.add(message_type)
+            self._supervisor.send(message_type())
+
+    def _report_metrics(self, scrape: int | None = None, *, with_the_apps_own: bool) -> None:
+        current = self._deployment.runtime
+        # A report that overtook a later one would make the counters fall.
+        with self._reporting_metrics:
+            for dispatcher in list(current.dispatchers.values()):
+                dispatcher.refresh_gauges()
+            values = values_of(current.metrics, with_the_apps_own=with_the_apps_own)
+            self._supervisor.send(messages.MetricsReport(values, scrape))
+
+    def _metrics_of_all(self) -> Iterable[Metric]:
+        values = self._supervisor.metrics_of_all()
+        if values is None:
+            # This worker's own counts would look like a restart of the whole service.
+            raise HttpError(503, "The supervisor does not answer. Try again.", RETRY_SOON)
+        return families_of(values)
+
+    def _exit_now(self, status: int) -> NoReturn:
+        self._supervisor.close()
         with suppress(OSError):
-            self._pipe.send(report)
-
-
-def _exit_now(status: int) -> None:
-    sys.stdout.flush()
-    os._exit(status)
+            sys.stdout.flush()
+        os._exit(status)

@@ -24,6 +24,8 @@ async def health(state: ServiceState, request: Request) -> Reply:
 
 
 async def ready(state: ServiceState, request: Request) -> Reply:
+    if state.deployment.is_draining:
+        raise HttpError(503, "The service is about to stop.", RETRY_SOON)
     if not state.deployment.has_models_loaded:
         raise HttpError(503, "The models are not loaded yet.", RETRY_SOON)
     if state.deployment.is_stuck:
@@ -47,6 +49,9 @@ def version(state: ServiceState) -> ResponseReturnValue:
 def metrics(state: ServiceState) -> ResponseReturnValue:
     runtime = state.deployment.runtime
     runtime.refresh_gauges()
-    text = runtime.metrics.render(state.deployment.functions.values())
+    of_all_workers = None
+    if state.collect_metrics is not None:
+        of_all_workers = state.collect_metrics()
+    text = runtime.metrics.render(state.deployment.functions.values(), of_all_workers)
     text += StorageMetrics(runtime.stores).render()
     return Response(text, content_type=CONTENT_TYPE)

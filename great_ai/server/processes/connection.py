@@ -1,0 +1,97 @@
+"""One client's connection: uvicorn's protocol, with what a worker adds to it."""
+
+import asyncio
+from time import monotonic
+from typing import Any, cast
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from great_ai.server.http.replies import CLOSE
+from great_ai.server.processes.paired_writes import PairedWrites
+
+_UPGRADE_HEADER = b"\nupgrade:"
+_OVERLAP_BYTES = len(_UPGRADE_HEADER) - 1
+
+
+class IgnoringUpgrades(HttpToolsProtocol):
+    """Renames the `Upgrade` header before the parser sees it, as RFC 9110 lets us ignore it.
+
+    Java's client and `curl --http2` offer an upgrade to HTTP/2 with every request, and the parser
+    drops the body of such a request. Only asyncio's and httptools' own callbacks are used here.
+    """
+
+    _is_reading_headers = False
+    _last_bytes = b""
+
+    def on_message_begin(self) -> None:
+        self._is_reading_headers = True
+        HttpToolsProtocol.on_message_begin(self)
+
+    def on_headers_complete(self) -> None:
+        self._is_reading_headers = False
+        HttpToolsProtocol.on_headers_complete(self)
+
+    def data_received(self, data: bytes) -> None:
+        # The header's name may have begun in the previous packet.
+        overlap = self._last_bytes
+        searched = (overlap + data).lower()
+        self._last_bytes = searched[-_OVERLAP_BYTES:]
+        start = 0
+        found = searched.find(_UPGRADE_HEADER)
+        while found >= 0:
+            colon = found + _OVERLAP_BYTES - len(overlap)
+            HttpToolsProtocol.data_received(self, data[start:colon])
+            # The same bytes may be part of a body, which must stay as it is.
+            if self._is_reading_headers:
+                HttpToolsProtocol.data_received(self, b"-ignored")
+            start = colon
+            found = searched.find(_UPGRADE_HEADER, found + 1)
+        HttpToolsProtocol.data_received(self, data[start:])
+
+
+class HttpConnection(IgnoringUpgrades):
+    """Knows how long it has been quiet, so that the right ones can be closed.
+
+    Attributes:
+        active_at: When the client last sent something, or last got an answer.
+    """
+
+    active_at = 0.0
+    _keeps_alive = True
+
+    def connection_made(self, transport: Any) -> None:
+        self.active_at = monotonic()
+        super().connection_made(cast(asyncio.Transport, PairedWrites(transport)))
+
+    def data_received(self, data: bytes) -> None:
+        self.active_at = monotonic()
+        IgnoringUpgrades.data_received(self, data)
+
+    def on_headers_complete(self) -> None:
+        IgnoringUpgrades.on_headers_complete(self)
+        if not self._keeps_alive:
+            self._close_after_the_answer()
+
+    def on_response_complete(self) -> None:
+        self.active_at = monotonic()
+        IgnoringUpgrades.on_response_complete(self)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has no request to answer."""
+        return self.cycle is None or self.cycle.response_complete
+
+    @property
+    def waits_for_client(self) -> bool:
+        """Whether it is idle, or lacks the rest of a request's body."""
+        return self.is_idle or self.cycle.more_body
+
+    def end_keep_alive(self) -> None:
+        """Make the next answer the last, and tell the client so, which then sends no more."""
+        if self._keeps_alive:
+            self._keeps_alive = False
+            if not self.is_idle:
+                self._close_after_the_answer()
+
+    def _close_after_the_answer(self) -> None:
+        self.cycle.default_headers = [*self.cycle.default_headers, *CLOSE]

@@ -1,0 +1,51 @@
+"""Deciding when the supervisor must answer in its workers' place, and what `/health` says then."""
+
+import socket
+from typing import TYPE_CHECKING
+
+from great_ai.server.processes.child import Clock
+from great_ai.server.processes.liveness import LONGEST_LOAD_SECONDS
+
+if TYPE_CHECKING:
+    from great_ai.server.processes.stand_in import StandIn
+
+_WAIT_SECONDS = 5
+"""Most workers start sooner, and a late answer serves a client better than a refusal."""
+
+
+class Outage:
+    """The time in which no worker takes connections."""
+
+    def __init__(self, listener: socket.socket, clock: Clock) -> None:
+        self._listener = listener
+        self._clock = clock
+        self._began: float | None = None
+        self._stand_in: StandIn | None = None
+
+    def go_on(self, *, has_started: bool, has_failed: bool, timeout_seconds: float) -> None:
+        """Note that there is still no worker.
+
+        Args:
+            has_started: Whether the service has ever been ready.
+            has_failed: Whether the last worker to try could not start.
+            timeout_seconds: The time limit of a call, if the service has started.
+        """
+        if self._began is None:
+            self._began = self._clock.now
+        seconds = self._clock.now - self._began
+        # Restarting the service would only delay a replacement that is loading its models.
+        is_healthy = has_started and not has_failed and seconds < LONGEST_LOAD_SECONDS
+        is_past_the_limit = has_started and seconds > timeout_seconds
+        if self._stand_in is not None:
+            self._stand_in.is_healthy = is_healthy
+        elif has_failed or is_past_the_limit or seconds > _WAIT_SECONDS:
+            # A supervisor whose workers are well does not pay for uvicorn's memory.
+            from great_ai.server.processes.stand_in import StandIn
+
+            self._stand_in = StandIn(self._listener, is_healthy=is_healthy)
+
+    def end(self) -> None:
+        self._began = None
+        if self._stand_in is not None:
+            self._stand_in.stop()
+            self._stand_in = None

@@ -1,0 +1,49 @@
+"""An ASGI app for the times when a request cannot be served, so that its client need not wait."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from great_ai.server.http.replies import CLOSE, RETRY_SOON, HttpError, Message, Receive, Send
+
+Asgi = Callable[[Message, Receive, Send], Awaitable[None]]
+
+_PROBES = ("/health", "/ready")
+_LINGER_SECONDS = 5
+
+
+class Refusing:
+    """Answers 503 and closes the connection, so that the client's next try starts afresh.
+
+    Args:
+        probes: The app that answers `/health` and `/ready`.
+    """
+
+    def __init__(self, reason: str, probes: Asgi | None = None) -> None:
+        self._reply = HttpError(503, reason, RETRY_SOON).reply
+        self._probes = probes
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        async def send_as_the_last(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *CLOSE]
+            await send(message)
+
+        if self._probes is not None and is_probe(scope, _PROBES):
+            await self._probes(scope, receive, send_as_the_last)
+            return
+
+        await send_as_the_last(self._reply.start_message(()))
+        await send({"type": "http.response.body", "body": self._reply.body, "more_body": True})
+        # A connection that is closed while the client still sends is reset, and shows no status.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LINGER_SECONDS):
+                while (await receive()).get("more_body"):
+                    pass
+        await send({"type": "http.response.body"})
+
+
+def is_probe(scope: Message, paths: str | tuple[str, ...]) -> bool:
+    """The path may begin with the service's prefix, which a proxy need not strip."""
+    path: str = scope["path"]
+    return scope["method"] in ("GET", "HEAD") and path.rstrip("/").endswith(paths)

@@ -1,0 +1,54 @@
+"""Seeing what a worker's threads are doing, even while one of them holds the interpreter lock."""
+
+import faulthandler
+import multiprocessing
+import os
+import re
+import signal
+import sys
+from multiprocessing.connection import Connection
+from typing import NamedTuple
+
+CAN_BE_READ = sys.platform != "win32"
+
+_ANSWER_SECONDS = 0.5
+_BETWEEN_LINES_SECONDS = 0.2
+_FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
+
+
+class Frame(NamedTuple):
+    file: str
+    line: int
+    function: str
+
+
+def write_on_request(pipe: Connection) -> None:
+    """In a worker: answer `Reader.read` from a signal handler that needs no lock."""
+    if sys.platform != "win32":
+        # A process ignores SIGURG by default, and apps have no use of their own for it.
+        faulthandler.register(signal.SIGURG, file=pipe.fileno(), all_threads=True)
+
+
+class Reader:
+    def __init__(self) -> None:
+        self._pipe, self.workers_end = multiprocessing.Pipe(duplex=False)
+
+    def read(self, pid: int) -> list[Frame]:
+        """The frames of all threads, each thread's innermost first. A stopped process has none."""
+        if sys.platform == "win32":
+            return []
+        self._read_text(first_wait_seconds=0)  # a late answer to an earlier request
+        os.kill(pid, signal.SIGURG)
+        found = _FRAME.findall(self._read_text(_ANSWER_SECONDS))
+        return [Frame(file, int(line), function) for file, line, function in found]
+
+    def close(self) -> None:
+        self._pipe.close()
+
+    def _read_text(self, first_wait_seconds: float) -> str:
+        text = b""
+        wait_seconds = first_wait_seconds
+        while self._pipe.poll(wait_seconds) and (chunk := os.read(self._pipe.fileno(), 2**16)):
+            text += chunk
+            wait_seconds = _BETWEEN_LINES_SECONDS
+        return text.decode(errors="replace")
