@@ -81,7 +81,7 @@ def unpack(archive: Path, target: Path, *, is_gzipped: bool, description: str) -
             tarfile.open(fileobj=file, mode="r:") as tar,
         ):
             for member in tar:
-                if not _is_safe(member):
+                if not is_safe(member):
                     raise StorageError(
                         f"{description} is refused: its archive holds {member.name!r}, which is "
                         "not a plain file or folder inside it. Check who can write to the store."
@@ -95,7 +95,7 @@ def unpack(archive: Path, target: Path, *, is_gzipped: bool, description: str) -
         ) from error
 
 
-def _is_safe(member: tarfile.TarInfo) -> bool:
+def is_safe(member: tarfile.TarInfo) -> bool:
     paths = PurePosixPath(member.name), PureWindowsPath(member.name)
     escapes = bool(Path(member.name).drive) or any(p.root or ".." in p.parts for p in paths)
     return (member.isfile() or member.isdir()) and not escapes

@@ -33,13 +33,13 @@ class LocalStore(Store):
     def read(self, name: str) -> tuple[Ledger, str | None]:
         # Listed first: whatever we put there was recorded before, so it is in the ledger too.
         present = [version for found, version in self.folder.entries() if found == name]
-        text = read_if_present(self._ledger_path(name))
+        text = read_if_present(self.ledger_path(name))
         ledger = Ledger.from_json(text, self.describe(name))
         ledger.observe(dict.fromkeys(present, Entry(id="", packing="none")))
         return ledger, text
 
     def replace(self, name: str, ledger: Ledger, token: str | None) -> bool:
-        path = self._ledger_path(name)
+        path = self.ledger_path(name)
         with self.folder.lock(name):
             self._refuse_other_spellings(name)
             if read_if_present(path) != token:
@@ -73,13 +73,16 @@ class LocalStore(Store):
     def path(self, name: str, version: int) -> Path:
         return self.folder.root / f"{name}-{version}"
 
+    def ledger_path(self, name: str) -> Path:
+        return self._ledgers / f"{name}.json"
+
     def _refuse_other_spellings(self, name: str) -> None:
         """On a disk that ignores case, the first of `Model` and `model` keeps the name."""
         recorded = {child.removesuffix(".json") for child in children(self._ledgers)}
         if name in recorded:
             return
         # Each of these paths exists only if the disk takes it for the other name's.
-        shared_paths = [(other, self._ledger_path(name)) for other in recorded]
+        shared_paths = [(other, self.ledger_path(name)) for other in recorded]
         shared_paths += [
             (other, self.path(name, number)) for other, number in self.folder.entries()
         ]
@@ -90,6 +93,3 @@ class LocalStore(Store):
                     f"{name!r} cannot be stored beside {other!r}, because the disk of "
                     f"{self.location} ignores case. Write it as {other!r}, or use another name."
                 )
-
-    def _ledger_path(self, name: str) -> Path:
-        return self._ledgers / f"{name}.json"

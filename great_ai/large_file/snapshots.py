@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from great_ai.large_file.folder import PRIVATE
@@ -71,3 +71,13 @@ def flush_to_disk(path: Path) -> None:
         if item.is_file():
             with item.open("r+b") as file:
                 os.fsync(file.fileno())
+
+
+def flush_folder(path: Path) -> None:
+    """Make a rename in this folder survive a power cut, where the system can."""
+    with suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -2,15 +2,18 @@
 
 import io
 import os
+import shutil
 import threading
 from pathlib import Path
 
 import psutil
 import pytest
 
+from great_ai.cli.main import app
 from great_ai.large_file import LargeFileLocal
 from great_ai.large_file.base import repository_of
 from great_ai.utilities import open_files
+from tests.cli.test_files import invoke
 from tests.large_file.machines import read, write
 
 STORE = Path(".great-ai/files")
@@ -81,6 +84,16 @@ def test_two_spellings_that_already_share_a_ledger_still_open(ignore_case):
     ignore_case()
     assert [read(LargeFileLocal, name) for name in ("Model", "model")] == [b"upper", b"lower"]
     assert write(LargeFileLocal, "Model", b"") == 2
+
+
+def test_a_backup_with_both_spellings_is_not_restored_over_itself(ignore_case, capsys):
+    for name in ("Model", "model"):
+        write(LargeFileLocal, name, name.encode())
+    invoke(app, capsys, "backup", "backup.tar")
+    shutil.rmtree(".great-ai")
+    ignore_case()
+    assert "differs only in case" in invoke(app, capsys, "restore", "backup.tar", status=1)
+    assert not Path(".great-ai").exists()
 
 
 @pytest.mark.parametrize("is_from_an_earlier_release", [False, True])

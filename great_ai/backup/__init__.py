@@ -1,0 +1,1 @@
+"""The embedded traces, files and models as one archive, and back."""
