@@ -134,7 +134,7 @@ def test_a_trace_that_waited_for_mongodb_arrives_there(command, mongo_credential
     waiting = fill_home()[1].trace_id
     host = mongo_credentials["mongo_connection_string"].removeprefix("mongodb://")
     move_to_spool(waiting, f"the MongoDB database {mongo_credentials['mongo_database']} at {host}")
-    assert "also holds 1 traces that wait" in command("backup", "backup.tar")
+    assert "also holds 1 trace waiting" in command("backup", "backup.tar")
 
     save_secrets("mongo.ini", mongo_credentials)
     with using_home("restored"):
