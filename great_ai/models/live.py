@@ -2,32 +2,57 @@
 
 import logging
 import threading
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
+from great_ai.home import home
 from great_ai.large_file.repository import Repository
+from great_ai.models.follower import Follower
+from great_ai.models.freeing import RetiredModels
 from great_ai.models.loading import ModelSource
-from great_ai.models.requests import ModelRequest, Wanted
-from great_ai.models.sets import ModelSet, VersionResolver
+from great_ai.models.notes import Notes
+from great_ai.models.requests import ModelRequest, Wanted, is_alias
+from great_ai.models.sets import ModelSet, VersionResolver, resolve_as_known
+from great_ai.models.trials import Occasion
 from great_ai.utilities import inheritance
 
 logger = logging.getLogger("great_ai")
 
 RESOLVER = "version resolver"
 
+_SETTLING_SECONDS = 5
+"""How long after its models have loaded a worker is taken to have reported that it is ready."""
+
 
 class LiveModels:
+    """Scripts get the versions that they ask for, and services follow their aliases.
+
+    Attributes:
+        is_serving: Whether a version that cannot be had gives way to the last good one.
+    """
+
     def __init__(self) -> None:
         self.stand_ins: Mapping[str, Any] = inheritance.inherited("stand-in models") or {}
         # A worker process takes its versions as the process that started it says.
-        self._resolver: VersionResolver = inheritance.inherited(RESOLVER) or ModelSource.resolve
+        inherited: VersionResolver | None = inheritance.inherited(RESOLVER)
+        self._resolver = inherited or ModelSource.resolve
+        # A worker of `serve` is serving from the first, as its app may use a model at import.
+        self.is_serving = inherited is not None and not _is_from_a_map(inherited)
         self._lock = threading.RLock()
         self._requests: WeakSet[ModelRequest] = WeakSet()
+        self._apps: dict[str, str] = {}
+        """For each key, the source file that first asked for it."""
         self._models: ModelSet | None = None
+        self._source: ModelSource | None = None
         self._repository: Repository | None = None
         self._location = ""
-        self._complaints: dict[Wanted, str] = {}
+        self._home = home()
+        self._followers: dict[Wanted, Follower] = {}
+        self._retired = RetiredModels()
+        self._loaded_at: float | None = None
 
     def with_stand_ins(self, stand_ins: Mapping[str, Any]) -> "LiveModels":
         """The same requests, with nothing loaded, and the given objects for stored models."""
@@ -37,9 +62,10 @@ class LiveModels:
         other._requests = self._requests
         return other
 
-    def declare(self, request: ModelRequest) -> None:
+    def declare(self, request: ModelRequest, source_file: str) -> None:
         with self._lock:
             self._requests.add(request)
+            self._apps.setdefault(request.key, source_file)
 
     def helpers(self) -> list[ModelRequest]:
         with self._lock:
@@ -50,45 +76,89 @@ class LiveModels:
             with self._lock:
                 # Configuring the same store again keeps what has been chosen and loaded.
                 if self._models is None or repository.location != self._location:
-                    source = ModelSource(repository, self.stand_ins)
-                    self._models = ModelSet(source, self._resolver, self.helpers)
+                    self._home = home()
+                    self._followers = {}
+                    self._source = ModelSource(repository, self.stand_ins)
+                    self._models = ModelSet(self._source, self._first_version, self.helpers)
                 self._location = repository.location
                 self._repository = repository
         assert self._models is not None
         return self._models
 
+    def note_served(self, requests: Iterable[ModelRequest]) -> None:
+        """Say that these requests' models have loaded, so that later workers can fall back."""
+        assert self._models is not None
+        versions = self._models.in_use()
+        for request in requests:
+            if request.key not in self.stand_ins and request in versions:
+                self._follower(request.wanted).note_served(versions[request])
+
     def follow_aliases(self) -> None:
-        """Load what each alias now points at, then let new calls have it."""
+        """Load what each alias now points at, then let new calls have it.
+
+        It also catches up on numbers and "latest", where the store was down at the start.
+        """
         if self._models is None:
             return
-        requests = [request for request in self._models.in_use() if request.follows_alias]
-        for alias in dict.fromkeys(request.wanted for request in requests):
-            self._follow(alias)
-
-    def _follow(self, alias: Wanted) -> None:
-        models = self._models
-        assert models is not None
-        key, name = alias
-        served = {number for each, number in models.in_use().items() if each.wanted == alias}
-        try:
-            version = models.source.resolve(key, name)
-            if served - {version}:
-                moved = models.with_moved(alias, version)
-                with self._lock:
-                    if self._models is models:
-                        self._models = moved
-                logger.info("Now serving %s:%d as %r.", key, version, name)
-            self._complaints.pop(alias, None)
-        except Exception as error:
-            complaint = (
-                f"Still serving {key}:{min(served, default='')}, because its alias {name!r} "
-                f"cannot be followed: {type(error).__name__}: {error}"
-            )
-            if self._complaints.get(alias) != complaint:
-                logger.error("%s", complaint)
-            self._complaints[alias] = complaint
+        self._retired.free()
+        requests = [each for each in self._models.in_use() if each.key not in self.stand_ins]
+        occasion = self._occasion(self._models)
+        for wanted in dict.fromkeys(request.wanted for request in requests):
+            if is_alias(wanted[1]) or self._follower(wanted).fallback is not None:
+                self._follow(wanted, occasion)
 
     @property
     def complaints(self) -> list[str]:
-        """Why aliases are not being followed."""
-        return list(self._complaints.values())
+        """Why a model is served in another version than the store may name."""
+        complaints = [follower.complaint for follower in list(self._followers.values())]
+        return [complaint for complaint in complaints if complaint is not None]
+
+    def _first_version(self, source: ModelSource, key: str, version: int | str) -> int:
+        """A `VersionResolver`. Only a service falls back: a script should get the error."""
+        if not self.is_serving or key in self.stand_ins or source is not self._source:
+            return self._resolver(source, key, version)
+        with self._lock:
+            requests = [each for each in self._requests if each.wanted == (key, version)]
+        return self._follower((key, version)).first_version(requests)
+
+    def _follow(self, wanted: Wanted, occasion: Occasion) -> None:
+        models = self._models
+        assert models is not None
+        served = {each: number for each, number in models.in_use().items() if each.wanted == wanted}
+        if not served:  # `configure` has just named another store
+            return
+        follower = self._follower(wanted)
+        version = follower.next_version(served, occasion)
+        if version is None:
+            return
+        moved = models.with_moved(wanted, version)
+        with self._lock:
+            if self._models is not models:
+                return
+            self._models = moved
+        follower.caught_up(version)
+        follower.note_served(version)
+        self._retired.replace(models.loaded_for(served), by=moved.loaded_for(served))
+        logger.info("Now serving %s:%d as %r.", wanted[0], version, wanted[1])
+
+    def _occasion(self, models: ModelSet) -> Occasion:
+        if self._loaded_at is None:
+            if not all(map(models.has_loaded, models.in_use())) or not models.in_use():
+                return "just started"
+            self._loaded_at = time.monotonic()
+        if time.monotonic() - self._loaded_at < _SETTLING_SECONDS:
+            return "just started"
+        return "running"
+
+    def _follower(self, wanted: Wanted) -> Follower:
+        with self._lock:
+            if wanted not in self._followers:
+                assert self._source is not None
+                key = wanted[0]
+                notes = Notes(self._home, self._location, key, self._apps.get(key, ""))
+                self._followers[wanted] = Follower(wanted, self._source, self._resolver, notes)
+            return self._followers[wanted]
+
+
+def _is_from_a_map(resolver: VersionResolver) -> bool:
+    return isinstance(resolver, partial) and resolver.func is resolve_as_known

@@ -10,7 +10,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from great_ai.errors import GreatAIError
-from great_ai.large_file.repository import Repository
+from great_ai.large_file.repository import CachedVersion, Repository
 from great_ai.models import provenance
 from great_ai.models.requests import ModelRequest
 
@@ -38,7 +38,9 @@ class ModelSource:
     def __init__(self, repository: Repository, stand_ins: Mapping[str, Any]) -> None:
         self.repository = repository
         self.stand_ins = stand_ins
-        self._lock = threading.RLock()
+        self._locks: dict[tuple[str, int], threading.RLock] = {}
+        """One for each version, so that a loader that hangs holds up no other."""
+        self._cached: dict[str, dict[int, CachedVersion]] = {}
         self._in_memory: WeakValueDictionary[tuple[Any, ...], LoadedModel] = WeakValueDictionary()
 
     def resolve(self, key: str, version: int | str) -> int:
@@ -59,10 +61,10 @@ class ModelSource:
         if key in self.stand_ins:
             return LoadedModel(key, version, self.stand_ins[key])
         identity = (self.repository.location, key, version, request.loader)
-        with self._lock:
+        with self._locks.setdefault((key, version), threading.RLock()):
             if (model := self._in_memory.get(identity)) is None:
-                path = self.repository.fetch(key, version)
-                if changed := provenance.differences(self.repository.metadata(key, version)):
+                path, metadata = self.fetch(key, version)
+                if changed := provenance.differences(metadata):
                     logger.warning(
                         "The model %s:%d was saved with %s.", key, version, ", ".join(changed)
                     )
@@ -70,6 +72,26 @@ class ModelSource:
                 model = LoadedModel(key, version, loader(path))
                 self._in_memory[identity] = model
             return model
+
+    def fetch(self, key: str, version: int) -> tuple[Path, Mapping[str, str]]:
+        """The version's file or folder on this machine, and its metadata."""
+        if cached := self._cached.get(key, {}).get(version):
+            return cached.path, cached.metadata
+        return self.repository.fetch(key, version), self.repository.metadata(key, version)
+
+    def use_cached(self, key: str, version: int | str) -> int | None:
+        """Load a version without asking the store. Gives its number, if it was downloaded."""
+        cached = self.repository.cached(key, version)
+        if cached is None:
+            return None
+        self._cached.setdefault(key, {})[cached.version] = cached
+        return cached.version
+
+    def uses_cached(self, key: str) -> bool:
+        return key in self._cached
+
+    def stop_using_cached(self, key: str) -> None:
+        self._cached.pop(key, None)
 
 
 def _default_loader(name: str) -> Callable[[Path], Any]:

@@ -25,5 +25,8 @@ class ModelRequest:
 
     @property
     def follows_alias(self) -> bool:
-        version = self.version
-        return isinstance(version, str) and version != LATEST and not version.isdecimal()
+        return is_alias(self.version)
+
+
+def is_alias(version: int | str) -> bool:
+    return isinstance(version, str) and version != LATEST and not version.isdecimal()

@@ -72,6 +72,9 @@ class ModelSet:
     def has_loaded(self, request: ModelRequest) -> bool:
         return self._versions.get(request) in self._loaded.get(request, ())
 
+    def loaded_for(self, requests: Iterable[ModelRequest]) -> list[LoadedModel]:
+        return [model for each in requests for model in list(self._loaded.get(each, {}).values())]
+
     def in_use(self) -> dict[ModelRequest, int]:
         requests = (reference() for reference in self._versions.keyrefs())
         return {request: self._versions[request] for request in requests if request}

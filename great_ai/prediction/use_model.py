@@ -43,7 +43,7 @@ def use_model(
         signature = inspect.signature(func)
         position = _position(signature, model_kwarg_name, name_of(func))
         request = ModelRequest(key, version, loader)
-        runtime.current().models.declare(request)
+        runtime.current().models.declare(request, _source_file(func))
 
         wrapper = decorate(func, request, partial(_inject, request, model_kwarg_name, position))
         others = [each for name, each in signature.parameters.items() if name != model_kwarg_name]
@@ -51,6 +51,11 @@ def use_model(
         return wrapper
 
     return apply
+
+
+def _source_file(func: Callable[..., Any]) -> str:
+    code = getattr(inspect.unwrap(func), "__code__", None)
+    return "" if code is None else code.co_filename
 
 
 def _position(signature: inspect.Signature, name: str, function_name: str) -> int | None:

@@ -1,11 +1,24 @@
 """Holding served calls back until their models are loaded."""
 
 import asyncio
+import threading
+import time
+from dataclasses import dataclass
+from types import TracebackType
 
 from great_ai.errors import UnavailableError
+from great_ai.models import back_off
 from great_ai.models.requests import ModelRequest
 from great_ai.prediction.function import Function
 from great_ai.runtime import Runtime
+
+
+@dataclass(frozen=True)
+class _Failure:
+    error: Exception
+    traceback: TracebackType | None
+    count: int
+    retry_at: float
 
 
 class ModelGate:
@@ -20,14 +33,19 @@ class ModelGate:
         self._runtime = runtime
         self._function = function
         self._with_helpers = with_helpers
+        self._loading = threading.RLock()
+        self._failures: dict[ModelRequest, _Failure] = {}
+        runtime.models.is_serving = True
 
     @property
     def has_loaded(self) -> bool:
         return all(map(self._runtime.context.models.has_loaded, self._requests()))
 
     def load(self) -> None:
-        for request in self._requests():
-            self._runtime.context.models.get(request)
+        requests = self._requests()
+        for request in requests:
+            self._load(request)
+        self._runtime.models.note_served(requests)
 
     async def wait(self) -> None:
         """Load what is missing on a thread, or raise `UnavailableError`."""
@@ -36,12 +54,31 @@ class ModelGate:
             if models.has_loaded(request):
                 continue
             try:
-                await asyncio.to_thread(models.get, request)
+                await asyncio.to_thread(self._load, request)
             except Exception as error:
                 self._runtime.upkeep.start()  # it logs the cause, and keeps trying
                 message = f"The model {request.key!r} cannot be loaded; see the log."
                 raise UnavailableError(message) from error
         self.is_open = True
+
+    def _load(self, request: ModelRequest) -> None:
+        """Every waiting request asks for this, so a loader's error is repeated for a while."""
+        with self._loading:
+            models = self._runtime.context.models
+            if not models.has_loaded(request):
+                # Looking for a version is cheap, and it may be saved at any moment.
+                version = models.version_of(request)
+                earlier = self._failures.get(request)
+                if earlier is not None and time.monotonic() < earlier.retry_at:
+                    raise earlier.error.with_traceback(earlier.traceback)
+                try:
+                    models.get(request, version)
+                except Exception as error:
+                    count = 1 if earlier is None else earlier.count + 1
+                    retry_at = time.monotonic() + back_off.after_errors(count)
+                    self._failures[request] = _Failure(error, error.__traceback__, count, retry_at)
+                    raise
+            self._failures.pop(request, None)
 
     def _requests(self) -> list[ModelRequest]:
         if self._with_helpers:

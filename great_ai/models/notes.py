@@ -1,0 +1,102 @@
+"""Small files in which the workers of a service tell each other how a model has loaded."""
+
+import hashlib
+import json
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+logger = logging.getLogger("great_ai")
+
+FORMAT = 1
+
+Note = dict[str, Any]
+
+
+class Notes:
+    """One app's notes on one model.
+
+    A disk that is full or read-only must not stop a service, so nothing here raises. A note
+    that cannot be written is kept in memory, where it serves this process alone.
+
+    Args:
+        app: Tells services apart that share a home, as one may load what another cannot.
+    """
+
+    def __init__(self, home: Path, location: str, key: str, app: str) -> None:
+        digest = hashlib.sha256(ascii((location, key, app)).encode()).hexdigest()[:16]
+        self._folder = home / "model-notes" / f"{key}-{digest}"
+        self._unwritten: dict[str, tuple[Note, Note]] = {}
+        """By name, the note on the disk and the one that should have replaced it."""
+        self._has_warned = False
+
+    def read(self, name: str) -> Note:
+        """Empty if the note is missing, damaged or of another format."""
+        on_disk = self._read_file(name)
+        outdated, unwritten = self._unwritten.get(name, (None, {}))
+        return unwritten if on_disk == outdated else on_disk
+
+    def write(self, name: str, note: Note) -> bool:
+        """Says whether other processes can read it."""
+        draft = self._folder / f"{name}.{os.getpid()}.draft"
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with draft.open("w", encoding="utf-8") as file:
+                json.dump({"format": FORMAT, **note}, file)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self._path(name))
+        except OSError as error:
+            with suppress(OSError):
+                draft.unlink()
+            self._unwritten[name] = self._read_file(name), note
+            self._warn(error)
+            return False
+        self._unwritten.pop(name, None)
+        return True
+
+    def remove(self, name: str) -> None:
+        self._unwritten.pop(name, None)
+        with suppress(OSError):
+            self._path(name).unlink()
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[bool]:
+        """Yields `False` at once if somebody else holds it. A process's end releases it."""
+        from filelock import FileLock, Timeout
+
+        with ExitStack() as held:
+            is_free = True
+            try:
+                self._folder.mkdir(parents=True, exist_ok=True)
+                held.enter_context(FileLock(self._folder / f"{name}.lock", blocking=False))
+            except Timeout:
+                is_free = False
+            except (OSError, NotImplementedError) as error:  # some file systems have no locks
+                self._warn(error)
+            yield is_free
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{name}.json"
+
+    def _read_file(self, name: str) -> Note:
+        try:
+            note = json.loads(self._path(name).read_bytes())
+        except (OSError, ValueError):
+            return {}
+        if not isinstance(note, dict) or note.pop("format", None) != FORMAT:
+            return {}
+        return note
+
+    def _warn(self, error: Exception) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            logger.warning(
+                "Each worker will try new versions of a model by itself, because %s cannot be "
+                "written: %s",
+                self._folder,
+                error,
+            )

@@ -1,0 +1,184 @@
+"""One worker tries a new version before the others take it."""
+
+import gc
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import takewhile
+from typing import Literal
+
+from great_ai.errors import GreatAIError
+from great_ai.large_file.ledger import Ledger
+from great_ai.models import back_off
+from great_ai.models.loading import LoadedModel, ModelSource
+from great_ai.models.notes import Notes
+from great_ai.models.requests import ModelRequest
+
+SLOW_SECONDS = 60
+"""A version that takes longer to load is reported, and a starting worker goes on without it."""
+
+_MOST_CHANGES_BY_A_SAVE = 2
+"""A save adds a version to the ledger, and with `keep_last_n` it then drops old ones."""
+
+State = Literal["untried", "trying", "loaded", "raised", "died"]
+Occasion = Literal["starting", "just started", "running"]
+"""How far the worker that wants a version has come, which decides what it may try again."""
+
+
+class VersionFailedError(GreatAIError):
+    """A version failed to load, in this worker or in another. The message says how."""
+
+
+@dataclass(kw_only=True)
+class _Record:
+    """What is known of one version.
+
+    Attributes:
+        content: The id of the version's content, as a new store gives out the same numbers.
+        since: When it entered its state, by the wall clock, which a reboot does not reset.
+        last_change: With `next_version`, the ledger as it was last seen.
+    """
+
+    content: str
+    state: State = "untried"
+    since: float = 0
+    errors: int = 0
+    deaths: int = 0
+    reason: str = ""
+    last_change: str = ""
+    next_version: int = 0
+
+    def enter(self, state: State) -> None:
+        self.state = state
+        self.since = time.time()
+
+
+class Trial:
+    """A worker's attempt to get one version, within what the notes of all workers allow.
+
+    Whoever tries the version holds its lock, and has noted `trying`. The system releases the
+    lock when that process ends, so `trying` beside a free lock means that it died.
+    """
+
+    def __init__(self, source: ModelSource, notes: Notes, key: str, version: int) -> None:
+        self._source = source
+        self._notes = notes
+        self._key = key
+        self._version = version
+        self._name = f"version-{version}"
+
+    def run(self, requests: Sequence[ModelRequest], occasion: Occasion) -> list[LoadedModel] | None:
+        """The requests' models, or `None` while another worker is trying them.
+
+        Raises:
+            VersionFailedError: It failed now, or it failed earlier and its next try is not due.
+        """
+        ledger = self._source.repository.ledger(self._key)
+        record = self._read(ledger)
+        if record.state == "loaded":
+            return self._load(requests, record, before_loader=lambda: None)
+
+        with self._notes.lock(self._name) as is_free:
+            record = self._read(ledger)
+            if not is_free:
+                self._raise_if_failing(record)
+                return None
+            if record.state == "trying":
+                self._note_death(record)
+            self._raise_unless_due(record, ledger, occasion)
+            models = self._load(requests, record, before_loader=lambda: self._note_try(record))
+            self._note_success(record)
+            return models
+
+    def _load(
+        self, requests: Sequence[ModelRequest], record: _Record, before_loader: Callable[[], None]
+    ) -> list[LoadedModel]:
+        try:
+            # A process that is killed during the download has learnt nothing about the version.
+            self._source.fetch(self._key, self._version)
+            before_loader()
+            return [self._source.load(request, self._version) for request in requests]
+        except BaseException as error:  # a loader may call `sys.exit`
+            record.errors += 1
+            record.reason = f"{type(error).__name__}: {error}"
+            record.enter("raised")
+            self._write(record)
+        # Outside the handler, no traceback keeps the half-built model alive.
+        gc.collect()
+        raise self._failure(record)
+
+    def _raise_if_failing(self, record: _Record) -> None:
+        if record.state in ("raised", "died"):
+            raise self._failure(record)
+        if record.state == "trying" and time.time() - record.since > SLOW_SECONDS:
+            raise too_slow(self._version)
+
+    def _raise_unless_due(self, record: _Record, ledger: Ledger, occasion: Occasion) -> None:
+        self._notice_promotion(record, ledger)
+        # A clock that was set back must not prolong the wait.
+        waited = abs(time.time() - record.since)
+        if record.state == "raised":
+            # A restart may have brought the code that mends it.
+            is_due = occasion == "starting" or waited >= back_off.after_errors(record.errors)
+        elif record.state == "died":
+            # A death before the service is ready would fail its start.
+            is_due = occasion == "running" and waited >= back_off.after_deaths(record.deaths)
+        else:
+            is_due = True
+        if not is_due:
+            raise self._failure(record)
+
+    def _notice_promotion(self, record: _Record, ledger: Ledger) -> None:
+        """Promoting a version again ends its wait. Saving another version does not."""
+        new_changes = list(takewhile(lambda id_: id_ != record.last_change, ledger.changes[::-1]))
+        if not new_changes:
+            return
+        saves = ledger.next_version - record.next_version
+        if len(new_changes) > saves * _MOST_CHANGES_BY_A_SAVE:
+            record.since = 0
+        record.last_change = new_changes[0]
+        record.next_version = ledger.next_version
+        self._write(record)
+
+    def _note_try(self, record: _Record) -> None:
+        record.enter("trying")
+        self._write(record)
+
+    def _note_death(self, record: _Record) -> None:
+        record.deaths += 1
+        record.reason = "A worker ended while it was loading it"
+        record.enter("died")
+        self._write(record)
+
+    def _note_success(self, record: _Record) -> None:
+        record.errors = 0
+        record.deaths = 0
+        record.reason = ""
+        record.enter("loaded")
+        if not self._write(record):
+            # The others would take the note that is left for a death. A full disk can delete it.
+            self._notes.remove(self._name)
+
+    def _failure(self, record: _Record) -> VersionFailedError:
+        return VersionFailedError(
+            f"Version {self._version} did not load. {record.reason.rstrip('.')}. It will be tried "
+            "again at growing intervals, and as soon as it is promoted again."
+        )
+
+    def _read(self, ledger: Ledger) -> _Record:
+        entry = ledger.versions.get(self._version)
+        content = entry.id if entry else ""
+        note = self._notes.read(self._name)
+        if note.get("content") != content or note.keys() != _Record.__annotations__.keys():
+            return _Record(content=content)
+        return _Record(**note)
+
+    def _write(self, record: _Record) -> bool:
+        return self._notes.write(self._name, asdict(record))
+
+
+def too_slow(version: int) -> VersionFailedError:
+    return VersionFailedError(
+        f"Version {version} has been loading for over {SLOW_SECONDS} s. It will be served once "
+        "its loader returns."
+    )
