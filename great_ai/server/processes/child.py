@@ -10,7 +10,14 @@ from queue import SimpleQueue
 
 from great_ai.server.processes import stacks
 from great_ai.server.processes.channel import Channel
-from great_ai.server.processes.messages import Accepting, Assignment, Heartbeat, Leave, Ready
+from great_ai.server.processes.messages import (
+    Accepting,
+    Assignment,
+    Heartbeat,
+    Leave,
+    Ready,
+    StillLoading,
+)
 
 _LONGEST_STEP_SECONDS = 1
 
@@ -93,10 +100,12 @@ class Child:
         """The messages that have arrived since the last call."""
         messages = [self._inbox.get() for _ in range(self._inbox.qsize())]
         for message in messages:
-            if isinstance(message, Accepting | Ready | Heartbeat):
+            if isinstance(message, Accepting | Ready | Heartbeat | StillLoading):
                 self.has_served = True
                 self.is_frozen = False
                 self._last_heard = self._clock.now
+            if isinstance(message, StillLoading):
+                self.leaving_since = self._clock.now
         return messages
 
     def has_ended(self) -> bool:

@@ -13,8 +13,6 @@ logger = logging.getLogger("great_ai")
 LONGEST_LOAD_SECONDS = 15 * 60
 GRACE_SECONDS = 5
 _LOOK_AGAIN_SECONDS = 5
-_MODEL_LOADING = "great_ai/models/loading.py"
-_DEBUGGERS = ("/bdb.py", "/pydevd.py")
 
 
 class Liveness:
@@ -76,16 +74,12 @@ class Liveness:
 def _excuse(frames: Sequence[Frame], silent_seconds: float) -> str | None:
     if not frames and stacks.CAN_BE_READ:
         return "it is stopped"
-    if any(frame.file.endswith(_DEBUGGERS) for frame in frames):
+    if any(frame.is_a_debuggers for frame in frames):
         return "it is in a debugger"
     # A load that a frozen call has interrupted looks the same, so this excuse must run out.
-    if silent_seconds < LONGEST_LOAD_SECONDS and any(map(_is_loading_a_model, frames)):
+    if silent_seconds < LONGEST_LOAD_SECONDS and any(frame.loads_a_model for frame in frames):
         return "it is loading a model"
     return None
-
-
-def _is_loading_a_model(frame: Frame) -> bool:
-    return frame.file.endswith(_MODEL_LOADING) and frame.function == "load"
 
 
 def _place(frames: Sequence[Frame], app: Path) -> str:

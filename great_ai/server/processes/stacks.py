@@ -6,13 +6,17 @@ import os
 import re
 import signal
 import sys
+import traceback
 from multiprocessing.connection import Connection
+from pathlib import PurePath
 from typing import NamedTuple
 
 CAN_BE_READ = sys.platform != "win32"
 
 _ANSWER_SECONDS = 0.5
 _BETWEEN_LINES_SECONDS = 0.2
+_MODEL_LOADING = "great_ai/models/loading.py"
+_DEBUGGERS = ("bdb.py", "pydevd.py")
 _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 
 
@@ -20,6 +24,23 @@ class Frame(NamedTuple):
     file: str
     line: int
     function: str
+
+    @property
+    def loads_a_model(self) -> bool:
+        return self.function == "load" and PurePath(self.file).match(_MODEL_LOADING)
+
+    @property
+    def is_a_debuggers(self) -> bool:
+        return PurePath(self.file).name in _DEBUGGERS
+
+
+def own_frames() -> list[Frame]:
+    """The frames of all threads of this process."""
+    return [
+        Frame(frame.f_code.co_filename, line, frame.f_code.co_name)
+        for innermost in sys._current_frames().values()
+        for frame, line in traceback.walk_stack(innermost)
+    ]
 
 
 def write_on_request(pipe: Connection) -> None:
