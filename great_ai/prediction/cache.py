@@ -5,6 +5,8 @@ from collections import OrderedDict
 from concurrent.futures import Future
 
 from great_ai.prediction.call import CacheKey, Outcome
+from great_ai.runtime.cache_budget import CacheBudget
+from great_ai.runtime.settings import Settings
 
 Flight = Future[Outcome | None]
 
@@ -15,12 +17,15 @@ class PredictionCache:
     An awaited run may be queued behind the very thread that would block on it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, budget: CacheBudget) -> None:
+        self._budget = budget
         self._lock = threading.Lock()
         self._outcomes: OrderedDict[CacheKey, Outcome] = OrderedDict()
         self._flights: dict[tuple[CacheKey, bool], Flight | None] = {}
         self.hits = 0
         self.misses = 0
+        self.held_bytes = 0
+        budget.add(self)
 
     def __len__(self) -> int:
         return len(self._outcomes)
@@ -43,16 +48,14 @@ class PredictionCache:
             return flight
 
     def settle(
-        self, key: CacheKey, outcome: Outcome | None, size: int, *, is_awaited: bool
+        self, key: CacheKey, outcome: Outcome | None, settings: Settings, *, is_awaited: bool
     ) -> None:
         """End a run. Its waiters share its answer or the function's failure, or claim again."""
         reusable = None if outcome is None else outcome.reusable
+        if reusable is not None:
+            self._keep(key, reusable, settings)
         with self._lock:
             flight = self._flights.pop((key, is_awaited))
-            if reusable is not None:
-                self._outcomes[key] = reusable
-                while len(self._outcomes) > size:
-                    self._outcomes.popitem(last=False)
         if flight is None:
             return
         if outcome is not None and outcome.has_run and isinstance(outcome.error, Exception):
@@ -63,3 +66,21 @@ class PredictionCache:
     def count_hit(self) -> None:
         with self._lock:
             self.hits += 1
+
+    def drop_oldest(self) -> None:
+        with self._lock:
+            if self._outcomes:
+                self.held_bytes -= self._outcomes.popitem(last=False)[1].held_bytes
+
+    def _keep(self, key: CacheKey, outcome: Outcome, settings: Settings) -> None:
+        max_bytes = settings.limits.max_cache_bytes
+        if outcome.held_bytes > max_bytes:
+            return
+        with self._lock:
+            if key in self._outcomes:  # a call that blocks and one that is awaited have both run
+                return
+            self._outcomes[key] = outcome
+            self.held_bytes += outcome.held_bytes
+            while len(self._outcomes) > settings.prediction_cache_size:
+                self.held_bytes -= self._outcomes.popitem(last=False)[1].held_bytes
+        self._budget.spend(outcome.held_bytes, max_bytes)

@@ -22,7 +22,7 @@ def cache_of(function: Function, context: Context) -> PredictionCache:
     assert context.caches is not None
     cache = context.caches.get(function)
     if cache is None:
-        cache = context.caches.setdefault(function, PredictionCache())
+        cache = context.caches.setdefault(function, PredictionCache(context.cache_budget))
     return cache
 
 
@@ -84,5 +84,4 @@ def settle(call: Call, outcome: Outcome | None) -> None:
     if call.claim is not None and call.key is not None:
         cache, is_awaited = call.claim
         call.claim = None
-        size = call.context.settings.prediction_cache_size
-        cache.settle(call.key, outcome, size, is_awaited=is_awaited)
+        cache.settle(call.key, outcome, call.context.settings, is_awaited=is_awaited)

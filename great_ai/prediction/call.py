@@ -37,6 +37,8 @@ class Outcome:
     has_secrets: bool = False
     """Whether the run, or a call that it made, had a parameter that is not logged."""
     is_cached: bool = False
+    held_bytes: int = 0
+    """The memory that it takes in the cache, if it is the copy for that."""
     reusable: "Outcome | None" = None
     """A copy for the cache, made before anybody could change the output."""
 

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Sequence
+from sys import getsizeof
 from time import perf_counter
 from types import CoroutineType
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from great_ai.errors import GreatAIError
 from great_ai.prediction import caching
 from great_ai.prediction.call import Call, Outcome
+from great_ai.prediction.footprint import footprint
 from great_ai.prediction.function import Function
 from great_ai.prediction.scope import Scope, active_scope
 from great_ai.values.encoding import Json, encode, is_whole
@@ -18,6 +20,8 @@ from great_ai.values.kinds import Kind, kind_of, rows_of
 from great_ai.values.snapshot import snapshot
 
 _LARGEST_CACHED_BYTES = 4 * 2**20
+_CACHE_ENTRY_BYTES = 1024
+"""The outcome itself, its place in the cache, and its key, which is a digest if it is long."""
 
 
 class BatchError(GreatAIError):
@@ -98,9 +102,18 @@ class Run:
         outcome.milliseconds = milliseconds
         is_worth_keeping = is_data and size <= _LARGEST_CACHED_BYTES
         if is_worth_keeping and self._scope.is_repeatable and caching.may_keep(call):
-            outcome.reusable = self._outcome(snapshot(output), encoded, size)
-            outcome.reusable.is_cached = True
+            outcome.reusable = self._copy_for_the_cache(outcome)
         return outcome
+
+    def _copy_for_the_cache(self, outcome: Outcome) -> Outcome:
+        output, encoded = snapshot(outcome.output), outcome.encoded_output
+        copy = self._outcome(output, encoded, outcome.output_bytes)
+        copy.is_cached = True
+        if output is encoded and not copy.logged:  # a number or a text, with nothing inside
+            copy.held_bytes = _CACHE_ENTRY_BYTES + getsizeof(output)
+        else:
+            copy.held_bytes = _CACHE_ENTRY_BYTES + footprint(output, encoded, copy.logged)
+        return copy
 
     def _outcome(self, output: Any = None, encoded: Json = None, size: int = 0) -> Outcome:
         scope = self._scope

@@ -1,10 +1,11 @@
 """What a call is handed: its models, its cache, where its trace goes, and its settings."""
 
 from collections.abc import Callable, MutableMapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from great_ai.models.sets import ModelSet
+from great_ai.runtime.cache_budget import CacheBudget
 from great_ai.runtime.settings import Settings
 from great_ai.tracing.sink import Sink
 
@@ -21,6 +22,7 @@ class Context:
     models: ModelSet
     caches: "MutableMapping[Function, PredictionCache] | None"
     """`None` where nothing may be cached."""
+    cache_budget: CacheBudget = field(default_factory=CacheBudget)
     sink: Callable[[], Sink]
     """Called when there is a trace to store, so that a helper's models need no database."""
     is_offline: bool = False

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from great_ai.models.live import LiveModels
+from great_ai.runtime.cache_budget import CacheBudget
 from great_ai.runtime.context import Context
+from great_ai.runtime.request_memory import RequestMemory, Share
 from great_ai.runtime.retaining import Retainer
 from great_ai.runtime.settings import Settings
 from great_ai.runtime.stores import Stores
@@ -45,6 +47,8 @@ class Runtime:
         self.stores = stores
         self.models = models or LiveModels()
         self.caches: WeakKeyDictionary[Function, PredictionCache] = WeakKeyDictionary()
+        self.cache_budget = CacheBudget()
+        self.request_memory = RequestMemory()
         self.dispatchers: dict[Function, Dispatcher] = {}
         """One for each function that has been served."""
         self.upkeep = self._new_upkeep()
@@ -66,7 +70,11 @@ class Runtime:
         context = self._context
         if context is None or context.models is not models or context.settings is not self.settings:
             context = Context(
-                settings=self.settings, models=models, caches=self.caches, sink=self._sink
+                settings=self.settings,
+                models=models,
+                caches=self.caches,
+                cache_budget=self.cache_budget,
+                sink=self._sink,
             )
             self._context = context
         return context
@@ -79,6 +87,10 @@ class Runtime:
             if self._metrics is None:
                 self._metrics = Metrics()
             return self._metrics
+
+    def new_share(self) -> Share:
+        """A request's part of `Limits.max_queued_bytes`. Release it when the request ends."""
+        return Share(self.request_memory, self.settings.limits.max_queued_bytes)
 
     def describe(self) -> dict[str, object]:
         """The configuration as `/version` and the dashboard show it."""
@@ -124,6 +136,9 @@ class Runtime:
         self.lock = threading.RLock()
         self.dispatchers.clear()
         self.caches.clear()
+        self.cache_budget = CacheBudget()
+        self.request_memory = RequestMemory()
+        self._context = None
         self.upkeep = self._new_upkeep()
 
     def _new_upkeep(self) -> Upkeep:

@@ -9,11 +9,14 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from great_ai import runtime
+from great_ai.errors import UnavailableError
+from great_ai.prediction.decorating import Arguments
 from great_ai.prediction.endpoint import Endpoint
 from great_ai.prediction.function import Function
 from great_ai.prediction.recording import result_of
 from great_ai.prediction.scope import current_scope
 from great_ai.runtime.context import Context
+from great_ai.serving.argument_memory import make_room_for
 from great_ai.serving.dispatcher import dispatcher_of
 from great_ai.tracing.trace import Trace
 from great_ai.values.snapshot import snapshot
@@ -23,10 +26,6 @@ _offline_threads: WeakKeyDictionary[Function, threading.Semaphore] = WeakKeyDict
 
 async def submit(endpoint: Endpoint, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Trace[Any]:
     function = endpoint.function
-    # The caller's loop goes on while the call waits, and may change the arguments meanwhile.
-    args = tuple(map(snapshot, args))
-    kwargs = {name: snapshot(value) for name, value in kwargs.items()}
-
     if (caller := current_scope()) is not None:
         has_a_queue = not function.is_async or function.max_batch_size is not None
         if has_a_queue and caller.is_within(function):
@@ -35,12 +34,33 @@ async def submit(endpoint: Endpoint, args: tuple[Any, ...], kwargs: dict[str, An
                 f"is waiting for it. Call {function.name}() directly there."
             )
         if caller.context.is_offline:
-            return await _call_offline(endpoint, caller.context, args, kwargs)
+            return await _call_offline(endpoint, caller.context, *_copies(args, kwargs))
 
     dispatcher = dispatcher_of(runtime.current(), function)
-    begin = partial(endpoint.begin_python, args=args, kwargs=kwargs)
-    call = await dispatcher.serve(begin, perf_counter(), dispatcher.own_models)
-    return result_of(call)
+    arrived_at = perf_counter()
+    share = dispatcher.runtime.new_share()
+    try:
+        # A served call has been admitted whole, and must not be refused for the room that it takes.
+        if caller is None or not caller.is_served:
+            try:
+                make_room_for((args, kwargs), share)
+            except UnavailableError as error:
+                dispatcher.counts.add_error(error, arrived_at)
+                raise
+        args, kwargs = _copies(args, kwargs)
+        begin = partial(endpoint.begin_python, args=args, kwargs=kwargs)
+        call = await dispatcher.serve(begin, arrived_at, dispatcher.own_models)
+        trace = result_of(call)
+    except BaseException:
+        share.release(has_failed=True)
+        raise
+    share.release(has_failed=False)
+    return trace
+
+
+def _copies(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+    """The caller's loop goes on while the call waits, and may change the arguments meanwhile."""
+    return tuple(map(snapshot, args)), {name: snapshot(value) for name, value in kwargs.items()}
 
 
 async def _call_offline(

@@ -1,15 +1,17 @@
 """One HTTP request as ASGI delivers it, and the reading of its body within the limits."""
 
 import asyncio
+import io
 from time import perf_counter
 
 from great_ai.limits import Limits
-from great_ai.server.http.replies import CLOSE, HttpError, Message, Receive
+from great_ai.runtime.request_memory import Share
+from great_ai.server.http.replies import CLOSE, RETRY_SOON, HttpError, Message, Receive
 from great_ai.serving import slow
+from great_ai.serving.argument_memory import NO_ROOM
 
 _REQUEST_ID = b"x-request-id"
 _LONGEST_REQUEST_ID = 256
-_UPLOAD_IDLE_SECONDS = 30
 
 
 class Request:
@@ -44,14 +46,21 @@ class Request:
         listed = b",".join(lines).lower().translate(None, b' \t"').split(b",")
         return any(each.partition(b";")[0] == preference for each in listed)
 
-    async def read_body(self, limits: Limits) -> bytes:
+    async def read_body(self, limits: Limits, share: Share | None = None) -> bytes:
+        """The share grows with the bytes that arrive, so a header alone takes nobody's room."""
         declared = self.headers.get(b"content-length", b"")
-        if declared.isdigit() and int(declared) > limits.max_body_bytes:
-            raise _too_large(limits)
+        if declared.isdigit():
+            declared_size = int(declared)
+            if declared_size > limits.max_body_bytes:
+                raise _too_large(limits)
+            if share is not None and not share.would_fit(declared_size):
+                raise _no_room()
         loop = asyncio.get_running_loop()
         self._task = asyncio.current_task(loop)
         self._deadline = self.began + limits.timeout_seconds
-        chunks: list[bytes] = []
+        self._idle_seconds = limits.upload_idle_seconds
+        # A list of chunks would take many times the size of a body that comes byte by byte.
+        body = io.BytesIO()
         size = 0
         while not self.is_read:
             group = slow.group_to_join(loop)
@@ -70,20 +79,21 @@ class Request:
             self.is_read = not message.get("more_body")
             if message["type"] != "http.request":
                 raise HttpError(400, "The client left before its request was whole.")
-            chunks.append(message.get("body", b""))
-            size += len(chunks[-1])
+            size += body.write(message.get("body", b""))
             if size > limits.max_body_bytes:
                 raise _too_large(limits)
+            if share is not None and not share.resize(size):
+                raise _no_room()
         if not size and b"upgrade" in self.headers and declared not in (b"", b"0"):
             raise HttpError(
                 400,
                 "The ASGI server dropped the body of a request that offers an Upgrade. "
                 "Use `great-ai serve`, or start uvicorn with --http h11.",
             )
-        return b"".join(chunks)
+        return body.getvalue()
 
     def _start_timer(self) -> None:
-        seconds = min(self._deadline - perf_counter(), _UPLOAD_IDLE_SECONDS)
+        seconds = min(self._deadline - perf_counter(), self._idle_seconds)
         self._timer = asyncio.get_running_loop().call_later(seconds, self._time_out)
 
     def _time_out(self) -> None:
@@ -98,6 +108,10 @@ class Request:
         if (await self._receive())["type"] != "http.disconnect":
             # A middleware that replays the body for ever cannot tell us of the client.
             await asyncio.Event().wait()
+
+
+def _no_room() -> HttpError:
+    return HttpError(503, NO_ROOM, RETRY_SOON)
 
 
 def _too_large(limits: Limits) -> HttpError:

@@ -9,6 +9,7 @@ from great_ai.errors import DeadlineError, InvalidInputError, Problem, Unavailab
 from great_ai.prediction.call import LARGE_BYTES, Call
 from great_ai.prediction.endpoint import Endpoint
 from great_ai.prediction.function import Function
+from great_ai.runtime.request_memory import Share
 from great_ai.server.http import bodies
 from great_ai.server.http.replies import (
     RETRY_SOON,
@@ -19,6 +20,7 @@ from great_ai.server.http.replies import (
 )
 from great_ai.server.http.request import Request
 from great_ai.server.http.state import ServiceState
+from great_ai.serving.argument_memory import make_room_for
 from great_ai.serving.counting import status_code
 from great_ai.tracing.bounds import without_large_files
 from great_ai.tracing.responses import to_minimal_response, to_response
@@ -28,6 +30,8 @@ from great_ai.values.json_bytes import dump_plain, may_have_tag
 logger = logging.getLogger("great_ai")
 
 _MINIMAL = b"return=minimal"
+_SMALL_BODY_BYTES = 4096
+"""Parsed JSON and decoded images take many times their size, which matters above this."""
 
 
 async def predict(state: ServiceState, request: Request, function: str | None = None) -> Reply:
@@ -35,20 +39,24 @@ async def predict(state: ServiceState, request: Request, function: str | None = 
     if request.scope["query_string"] and state.deployment.has_several:
         _refuse_function_in_query(request, chosen)
     dispatcher = state.deployment.dispatcher(chosen)
+    share = dispatcher.runtime.new_share()
+    has_failed = True
     try:
         dispatcher.check_capacity(request.began)
         try:
-            body = await request.read_body(dispatcher.runtime.settings.limits)
+            body = await request.read_body(dispatcher.runtime.settings.limits, share)
         except HttpError as error:
             dispatcher.counts.add_error(error, request.began)
             raise
         is_large = len(body) > LARGE_BYTES or chosen.signature.converter.decodes_images
         # The list lets `_begin` take the body away, so that a queued call does not hold it too.
-        begin = partial(_begin, dispatcher.endpoint, request, [body])
+        begin = partial(_begin, dispatcher.endpoint, request, [body], share)
         del body
         call = await dispatcher.serve(
             begin, request.began, dispatcher.all_models, is_large, request.wait_for_hang_up
         )
+        assert call.outcome is not None
+        has_failed = call.outcome.error is not None
     except HttpError:
         raise
     except InvalidInputError as error:
@@ -61,16 +69,19 @@ async def predict(state: ServiceState, request: Request, function: str | None = 
         shows_stack = state.deployment.settings.should_log_exception_stack and not chosen.secrets
         logger.error("A request raised %s.", type(error).__name__, exc_info=shows_stack)
         raise HttpError(500, f"The request raised {type(error).__name__}") from None
+    finally:
+        share.release(has_failed=has_failed)
 
-    assert call.outcome is not None
-    if call.outcome.error is not None:
+    if has_failed:
         raise _failure(chosen, call)
     if call.is_large:
         return await asyncio.to_thread(_success, state, request, chosen, call)
     return _success(state, request, chosen, call)
 
 
-def _begin(endpoint: Endpoint, request: Request, held_body: list[bytes], call: Call) -> None:
+def _begin(
+    endpoint: Endpoint, request: Request, held_body: list[bytes], share: Share, call: Call
+) -> None:
     body = held_body.pop()
     converter = endpoint.function.signature.converter
     max_depth = call.context.settings.limits.max_json_depth
@@ -81,6 +92,8 @@ def _begin(endpoint: Endpoint, request: Request, held_body: list[bytes], call: C
         bodies.check_depth(arguments, max_depth)
     else:
         arguments = converter.convert(bodies.parse_object(body, max_depth, content_type, encoding))
+    if call.is_large or len(body) > _SMALL_BODY_BYTES:
+        make_room_for(arguments, share)
     call.request_id = request.request_id
     endpoint.begin(call, arguments)
 
