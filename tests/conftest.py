@@ -23,6 +23,7 @@ pytest_plugins = [
     "tests.dask_cluster",
     "tests.server.running",
     "tests.services",
+    "tests.small_disk",
     "tests.subprocesses.plugin",
 ]
 
