@@ -45,6 +45,7 @@ nav:
       - guides/production.md
       - guides/fastapi.md
       - guides/trace-stores.md
+      - guides/backup.md
       - guides/calling-other-services.md
       - guides/writing-a-back-end.md
       - guides/moving-from-0.1.11.md

@@ -13,6 +13,7 @@ from great_ai.backup.manifest import (
     FILES,
     FILES_MARKER,
     PARTS,
+    SPOOL,
     TRACES,
     TRACES_MARKER,
     Manifest,
@@ -66,7 +67,7 @@ def _move_into_place(unpacked: Path, home: Path) -> None:
     _refuse_data(home, remaining)
     for part in remaining:
         if (home / part).is_dir():
-            shutil.rmtree(home / part)  # It holds only empty folders.
+            shutil.rmtree(home / part)  # It holds no data.
         elif part in (FILES_MARKER, TRACES_MARKER):
             (home / part).unlink(missing_ok=True)
         move(unpacked / part, home / part)
@@ -87,7 +88,8 @@ def _refuse_data(home: Path, parts: tuple[str, ...]) -> None:
 def _holds_anything(path: Path) -> bool:
     if path.is_dir() and not path.is_symlink():
         return any(map(_holds_anything, path.iterdir()))
-    return os.path.lexists(path)
+    is_run_time_note = path.parent.name == SPOOL and path.suffix in (".lock", ".lost")
+    return os.path.lexists(path) and not is_run_time_note
 
 
 def _refuse_old_stores(manifest: Manifest, home: Path) -> None:

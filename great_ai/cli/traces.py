@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 import typer
 
 from great_ai.cli.reporting import JsonFlag, new_app, report, with_progress
+from great_ai.utilities.open_files import retry_while_in_use
 
 if TYPE_CHECKING:
     from great_ai.tracing.collection import Collection
@@ -92,6 +93,6 @@ def _replacing(path: Path, encoding: str) -> Iterator[TextIO]:
     try:
         with draft.open("w", encoding=encoding, newline="") as file:
             yield file
-        draft.replace(path)
+        retry_while_in_use(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)

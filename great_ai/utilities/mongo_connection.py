@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import pymongo
@@ -19,6 +18,9 @@ _DEFAULTS: dict[str, Any] = {"serverSelectionTimeoutMS": 5_000, "socketTimeoutMS
 _TIMEOUT_OPTIONS = ("serverSelectionTimeoutMS", "socketTimeoutMS", "timeoutMS")
 _UNAUTHORISED, _AUTHENTICATION_FAILED = 13, 18
 _HOST = r"(?:\[[^\]]*\]|[^:,]*)(?::\d+)?"
+
+_Client = pymongo.MongoClient[dict[str, Any]]
+_clients: dict[tuple[str, int], _Client] = {}
 
 
 class MongoConnection:
@@ -55,7 +57,7 @@ class MongoConnection:
         if self._has_own_timeouts:
             timeout = None  # `pymongo.timeout` would override those of the connection string.
         try:
-            client = _client(self._connection_string, os.getpid())
+            client = _client(self._connection_string)
             database = client.get_database(
                 self._database_name,
                 # A secondary might not have what was just written.
@@ -90,9 +92,17 @@ def _hosts_of(connection_string: str) -> str:
     return hosts if re.fullmatch(rf"{_HOST}(?:,{_HOST})*", hosts) else ""
 
 
-@cache
-def _client(connection_string: str, process_id: int) -> pymongo.MongoClient[dict[str, Any]]:
+def _client(connection_string: str) -> _Client:
     """One for each process, because a client does not survive a fork."""
+    key = (connection_string, os.getpid())
+    if key not in _clients:
+        client = _new_client(connection_string)
+        if _clients.setdefault(key, client) is not client:
+            client.close()  # another thread was quicker
+    return _clients[key]
+
+
+def _new_client(connection_string: str) -> _Client:
     options = {
         option: value
         for option, value in _DEFAULTS.items()

@@ -21,6 +21,7 @@ from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.formats import upgrade
 from great_ai.tracing.query import Query
 from great_ai.tracing.usage import Usage, disk_of
+from great_ai.utilities.open_files import retry_while_in_use
 from great_ai.values.encoding import Json
 
 
@@ -107,7 +108,7 @@ class _AtomicFile(Storage):
         self._path = path
 
     def read(self) -> dict[str, dict[str, Any]] | None:
-        content = self._path.read_bytes() if self._path.exists() else b""
+        content = retry_while_in_use(self._path.read_bytes) if self._path.exists() else b""
         return json.loads(content) if content.strip() else None
 
     def write(self, data: dict[str, dict[str, Any]]) -> None:
@@ -118,4 +119,4 @@ class _AtomicFile(Storage):
             os.fsync(file.fileno())
         if self._path.exists():
             shutil.copymode(self._path, draft)
-        draft.replace(self._path)
+        retry_while_in_use(lambda: draft.replace(self._path))
