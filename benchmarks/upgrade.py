@@ -27,7 +27,8 @@ def copy_sqlite_as_format_1(source: Path, folder: Path) -> None:
     with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target)) as copy:
         original.backup(copy)
         copy.executescript(
-            f"""DROP TRIGGER delete_keys; DROP TABLE trace_keys; PRAGMA user_version = 1;
+            f"""DROP TRIGGER delete_keys; DROP TABLE trace_keys; DROP TRIGGER delete_links;
+            DROP TABLE attachment_links; DROP TABLE attachments; PRAGMA user_version = 1;
             UPDATE traces SET document = json_set(json_remove(document, {paths}), '$.format', 1);"""
         )
 

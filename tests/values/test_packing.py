@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -24,3 +26,10 @@ def test_an_item_takes_as_many_bytes_as_tell_the_values_apart(distinct, bytes_an
     packed = pack(array.tobytes(), 8)
     assert len(packed) // len(array) == bytes_an_item
     assert unpack(packed) == array.tobytes()
+
+
+def test_a_stored_palette_opens():
+    """The sample is never regenerated."""
+    packed = Path(__file__).with_name("palette.bin").read_bytes()
+    assert packed.startswith(b"P")
+    assert np.frombuffer(unpack(packed), "<f8").tolist() == [n % 3 / 2 for n in range(100)]
