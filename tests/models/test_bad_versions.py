@@ -2,9 +2,11 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 from great_ai import promote_model
+from great_ai.models import back_off
 from tests.models.serving import (
     APP,
     ask,
@@ -49,6 +51,17 @@ def test_a_kill_from_outside_only_delays_a_good_version(serve):
     Path("mended").touch()
     wait_for(lambda: len(set(loaders_of("hangs"))) == 3, 120)
     wait_for(lambda: all(ask(server) == ("hangs", 1, []) for _ in range(10)))
+
+
+def test_three_workers_back_off_together_from_a_loader_that_raises(serve):
+    save_and_promote_first("good", "raises")
+    server = serve(APP, "--workers", 3)
+    promoted_at = time.monotonic()
+    promote_model("m", 1)
+    wait_for_log(server, "Still serving m:0", 3)
+    wait_for(lambda: len(loaders_of("raises")) >= 2)
+    assert time.monotonic() - promoted_at >= back_off.after_errors(1)
+    assert ask(server)[:2] == ("good", 0)
 
 
 def test_a_restarted_worker_comes_up_on_the_last_good_version_until_the_code_is_mended(serve):
