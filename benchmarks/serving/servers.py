@@ -51,6 +51,10 @@ class Server:
         for process in self.tree():
             process.resume()
 
+    def kill_tree(self) -> None:
+        """SIGKILL for all of it at once. `launch` gives it a process group of its own."""
+        os.killpg(self.process.pid, signal.SIGKILL)
+
     def wait_until(self, is_ready: Callable[[], object]) -> None:
         """Poll until `is_ready()` is true; a connection error means not yet."""
         deadline = time.monotonic() + START_SECONDS
@@ -124,12 +128,12 @@ def serve_great_ai(
 
 
 @contextmanager
-def serve_mongodb(folder: Path) -> Iterator[Server]:
-    """Run a `mongod`, with its data in `folder`, until it listens."""
+def serve_mongodb(folder: Path, port: int | None = None) -> Iterator[Server]:
+    """Run a `mongod`, with its data in `folder`, until it listens; by default on a free port."""
     mongod = shutil.which("mongod", path=REPOSITORY / ".services/bin") or shutil.which("mongod")
     if mongod is None:
         raise SystemExit("There is no mongod in .services/bin or on PATH; leave out that row.")
-    port = free_port()
+    port = port or free_port()
     command = [mongod, f"--dbpath={folder}", "--bind_ip=127.0.0.1", f"--port={port}"]
     with launch([*command, "--nounixsocket"], port, folder) as server:
         server.wait_until(lambda: "Waiting for connections" in server.log.read_text())
