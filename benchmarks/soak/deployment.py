@@ -42,6 +42,8 @@ class Deployment:
             "GREAT_AI_HOME": str(home),
             "SOAK_TIMEOUT_SECONDS": str(timeout_seconds),
             "SOAK_MAX_AGE": RETENTION_AGE,
+            # Containers often forbid bytecode, and then each new worker would compile GreatAI.
+            "PYTHONDONTWRITEBYTECODE": "",
         }
         self._running_service = ExitStack()
         self._running_mongod = ExitStack()
@@ -109,6 +111,8 @@ class Deployment:
                 capture_output=True,
                 text=True,
                 timeout=PATIENCE_SECONDS,
+                # Linux shares the processor by session. In ours, the clients would starve it.
+                start_new_session=True,
             )
         except subprocess.TimeoutExpired as error:
             raise StuckError(str(error)) from None

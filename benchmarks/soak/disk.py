@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _HAS_OWN_MOUNTS = "SOAK_HAS_OWN_MOUNTS"
+_LEFT_TO_WRITE_BYTES = 64 * 2**20
 
 
 class Period(NamedTuple):
@@ -63,6 +65,11 @@ def small_disk(folder: Path, megabytes: int) -> Iterator[Disk]:
 def _write_until_full(path: Path) -> None:
     block = bytes(2**20)
     with path.open("wb", buffering=0) as file:
+        # Allocating is much quicker than writing, but fails whole if another writer takes a byte.
+        most = shutil.disk_usage(path.parent).free - _LEFT_TO_WRITE_BYTES
+        if most > 0:
+            os.posix_fallocate(file.fileno(), 0, most)
+            file.seek(most)
         try:
             while True:
                 file.write(block)
