@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 from collections.abc import Sequence
-from sys import getsizeof
 from time import perf_counter
 from types import CoroutineType
 from typing import Any
@@ -22,6 +21,8 @@ from great_ai.values.snapshot import snapshot
 _LARGEST_CACHED_BYTES = 4 * 2**20
 _CACHE_ENTRY_BYTES = 1024
 """The outcome itself, its place in the cache, and its key, which is a digest if it is long."""
+_SMALL_JSON_BYTES = 1024
+_MOST_BYTES_FOR_A_BYTE_OF_JSON = 64
 
 
 class BatchError(GreatAIError):
@@ -97,22 +98,27 @@ class Run:
 
     def _success(self, call: Call, output: Any, milliseconds: float) -> Outcome:
         encoded = encode(output)
-        size, is_data = _measure(encoded)
+        size, may_have_tags = _measure(encoded)
+        is_data = not may_have_tags or is_whole(encoded)
         outcome = self._outcome(output, encoded, size)
         outcome.milliseconds = milliseconds
         is_worth_keeping = is_data and size <= _LARGEST_CACHED_BYTES
         if is_worth_keeping and self._scope.is_repeatable and caching.may_keep(call):
-            outcome.reusable = self._copy_for_the_cache(outcome)
+            outcome.reusable = self._copy_for_the_cache(outcome, may_have_tags)
         return outcome
 
-    def _copy_for_the_cache(self, outcome: Outcome) -> Outcome:
+    def _copy_for_the_cache(self, outcome: Outcome, may_have_tags: bool) -> Outcome:
         output, encoded = snapshot(outcome.output), outcome.encoded_output
         copy = self._outcome(output, encoded, outcome.output_bytes)
         copy.is_cached = True
-        if output is encoded and not copy.logged:  # a number or a text, with nothing inside
-            copy.held_bytes = _CACHE_ENTRY_BYTES + getsizeof(output)
+        copy.held_bytes = _CACHE_ENTRY_BYTES
+        # Measuring would slow a quick call down. A tag may stand for much, such as a blank image.
+        if copy.output_bytes <= _SMALL_JSON_BYTES and not may_have_tags:
+            copy.held_bytes += copy.output_bytes * _MOST_BYTES_FOR_A_BYTE_OF_JSON
         else:
-            copy.held_bytes = _CACHE_ENTRY_BYTES + footprint(output, encoded, copy.logged)
+            copy.held_bytes += footprint(output, encoded)
+        if copy.logged:
+            copy.held_bytes += footprint(copy.logged)
         return copy
 
     def _outcome(self, output: Any = None, encoded: Json = None, size: int = 0) -> Outcome:
@@ -128,11 +134,11 @@ class Run:
 
 
 def _measure(encoded: Json) -> tuple[int, bool]:
-    """About how many bytes an encoded output takes, and whether all of it is data."""
+    """About how many bytes an encoded output takes, and whether it may be more than plain JSON."""
     if type(encoded) is str:
-        return len(encoded), True
+        return len(encoded), False
     json = dump(encoded)
-    return len(json), not may_have_tag(json) or is_whole(encoded)
+    return len(json), may_have_tag(json)
 
 
 def _as_lists(calls: Sequence[Call]) -> dict[str, list[Any]]:

@@ -59,6 +59,15 @@ def test_what_the_cache_really_holds_stays_within_the_limit(make):
     assert not is_hit(function, 1)
 
 
+def test_small_answers_count_too():
+    configure(limits=Limits(max_cache_bytes=100_000))
+    records = GreatAI.create(lambda n: [{} for _ in range(300)])
+    for n in range(3):
+        records(n)
+    assert 3 * 2 * footprint(records(2).output) > 100_000
+    assert (is_hit(records, 2), is_hit(records, 0)) == (True, False)
+
+
 def test_functions_share_the_limit_and_the_largest_cache_gives_way():
     configure(limits=Limits(max_cache_bytes=MIB))
     small = GreatAI.create(lambda n: n)
