@@ -113,7 +113,7 @@ def query_ground_truth(
         logger.warning(
             "%d of the %d traces, such as %s, have a placeholder for an argument that was too "
             "large to store or was not data. Leave them out of training. To keep later ones "
-            "whole, raise Limits.max_file_bytes or max_value_bytes.",
+            "whole, raise Limits.max_file_bytes and max_value_bytes.",
             len(incomplete),
             len(traces),
             incomplete[0],
@@ -129,7 +129,9 @@ def delete_ground_truth(
 ) -> None:
     """Delete the traces that `query_ground_truth` gives for the same arguments."""
     traces = runtime.current().stores.traces
-    query = Query.of(tags=conjunctive_tags, since=since, until=until, has_feedback=True)
+    query = Query.of(
+        tags=conjunctive_tags, since=since, until=until, has_feedback=True, attachments="none"
+    )
     traces.remove([document["trace_id"] for document in traces.select(query)])
 
 

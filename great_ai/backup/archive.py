@@ -23,6 +23,7 @@ Contents = Mapping[str, Path]
 def write_archive(path: Path, contents: Contents, summary: Summary) -> None:
     checksums = {name: _checksum(source) for name, source in contents.items()}
     manifest = Manifest(summary, checksums).to_json()
+    path.touch(0o600)  # it holds users' inputs
     with path.open("wb") as file:
         with tarfile.open(fileobj=file, mode="w", format=tarfile.PAX_FORMAT) as tar:
             tar.addfile(_member(MANIFEST, 0o644, len(manifest)), io.BytesIO(manifest))
@@ -117,6 +118,7 @@ def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> str |
         file.flush()
         os.fsync(file.fileno())
     copy_executable_bit(member.mode, path)
+    path.chmod(path.stat().st_mode & (member.mode | 0o600))  # what was private stays so
     return digest.hexdigest()
 
 

@@ -1,5 +1,6 @@
 """A copy of the embedded traces, taken while a service writes and prunes them."""
 
+import shutil
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
@@ -31,7 +32,9 @@ def copy_traces(home: Path, target: Path) -> CopiedTraces:
         _copy_database(spool, target / SPOOL / spool.name)
     if store.exists():
         _copy_database(store, store_copy)
-    _deliver(Spool(target / SPOOL, str(store)), SqliteCollection(store_copy))
+    # The first finds the spool under the name that release 1.0.0 gave it.
+    for location in (store, store_copy):
+        _deliver(Spool(target / SPOOL, str(location)), SqliteCollection(store_copy))
 
     copied = CopiedTraces({})
     if store_copy.exists():
@@ -57,15 +60,13 @@ def _copy_database(source: Path, target: Path) -> None:
             [(verdict,)] = copy.execute("PRAGMA quick_check(1)")
     except sqlite3.Error as error:
         raise StorageError(f"Cannot copy {source} to {target.parent}: {error}.") from error
+    shutil.copymode(source, target)
     if verdict != "ok":
         raise StorageError(f"{source} is damaged, so no backup was made. SQLite says: {verdict}")
 
 
 def _deliver(spool: Spool, store: SqliteCollection) -> None:
-    """Empty the copied spool into the copied store.
-
-    A spool is named after its store's path, so a service restored elsewhere would not find it.
-    """
+    """Empty the copied spool into the copied store."""
 
     def insert(records: Sequence[Record]) -> list[Record]:
         store.insert(records)

@@ -1,18 +1,20 @@
 """What the overview says about the trace store: its faults, its size and its disk."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from great_ai.dashboard import wording
 from great_ai.dashboard.parts import Node, card, facts, notice
+from great_ai.errors import StorageError
 from great_ai.retention import Retention, read_age, read_size
 from great_ai.runtime import Runtime
+from great_ai.runtime.retaining import CROWDED, is_crowded
 from great_ai.runtime.room import Room
 from great_ai.tracing.trace import timestamp
 from great_ai.tracing.usage import Disk
 
 _LOSS_IS_NEWS_FOR = timedelta(days=7)
-_PAST_THE_BOUND = 1.2
 _DISK_NAMES = {"store": "The trace store's disk", "home": "This machine's disk"}
 
 
@@ -40,14 +42,9 @@ def alerts(runtime: Runtime) -> Iterator[Node]:
                 "prune old ones, or configure a Retention.",
             )
 
-    max_size = runtime.settings.retention.max_size
-    if max_size and room.usage and room.usage.data_bytes > read_size(max_size) * _PAST_THE_BOUND:
-        yield notice(
-            "warning",
-            "The store is past Retention.max_size",
-            "If this lasts, ground truth and traces with feedback fill it, and new traces are "
-            "deleted before they can get feedback. Raise max_size.",
-        )
+    with suppress(StorageError):  # the first notice covers a store that is down
+        if is_crowded(runtime.settings.retention, runtime.stores.traces, room.usage):
+            yield notice("warning", "New traces are soon deleted", CROWDED)
 
 
 def summary(runtime: Runtime) -> Node:

@@ -14,6 +14,7 @@ from great_ai.tracing.query import Query
 from great_ai.tracing.removal import STEP_BYTES, remove_in_steps
 from great_ai.tracing.tags import ONLINE
 from great_ai.tracing.trace import timestamp
+from great_ai.tracing.usage import Usage
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -23,6 +24,12 @@ logger = logging.getLogger("great_ai")
 _PAUSE_SECONDS = 0.02
 _REST_TIMES_SEARCH = 10
 _LONGEST_REST_SECONDS = 600
+_FULL_SHARE = 0.9
+
+CROWDED = (
+    "The store has reached Retention.max_size, and traces without feedback are deleted within an "
+    "hour, perhaps before their feedback comes. Raise max_size, or set max_age_with_feedback."
+)
 
 
 class Retainer:
@@ -31,6 +38,7 @@ class Retainer:
     def __init__(self) -> None:
         self._lock: BaseFileLock | None = None
         self._rests_until = 0.0
+        self._was_crowded = False
 
     def apply(self, retention: Retention, stores: Stores, pause: Callable[[float], bool]) -> None:
         """`pause` waits for some seconds, and says whether the service is stopping."""
@@ -54,6 +62,10 @@ class Retainer:
         if deleted:
             stores.traces.compact()
             logger.debug("Retention deleted %d traces.", deleted)
+            was_crowded = self._was_crowded
+            self._was_crowded = is_crowded(retention, stores.traces, stores.traces.usage())
+            if self._was_crowded and not was_crowded:
+                logger.warning(CROWDED)
 
     def close(self) -> None:
         if self._lock is not None:
@@ -80,6 +92,17 @@ class Retainer:
         return True
 
 
+def is_crowded(retention: Retention, traces: Collection, usage: Usage | None) -> bool:
+    """Whether `max_size` leaves a new trace too little time to get its feedback."""
+    if retention.max_size is None or usage is None:
+        return False
+    if usage.data_bytes < read_size(retention.max_size) * _FULL_SHARE:
+        return False
+    an_hour_ago = timestamp(moment_ago("1h"))
+    older = Query(until=an_hour_ago, has_feedback=False, take=1, attachments="none")
+    return not list(traces.select(older))
+
+
 def _jobs(retention: Retention, traces: Collection) -> Iterator[Iterator[int]]:
     if retention.max_age is not None:
         until = timestamp(moment_ago(retention.max_age))
@@ -93,7 +116,7 @@ def _jobs(retention: Retention, traces: Collection) -> Iterator[Iterator[int]]:
 
 def _shrink(traces: Collection, max_bytes: int) -> Iterator[int]:
     def step_bytes() -> int:
-        usage = traces.usage()
+        usage = traces.checked_usage()
         if usage is None:
             raise UnsupportedError(
                 f"Retention.max_size is not applied, because {traces.location} does not tell its "

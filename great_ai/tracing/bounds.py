@@ -69,6 +69,10 @@ def _admit(value: Json, limits: Limits, *, keeps_large_files: bool) -> Json:
     if size <= limits.max_value_bytes:
         return value
 
+    # A request cannot bring more than this, but a function can return every frame of a film.
+    all_files = sum(map(size_of, files))
+    if all_files > max(limits.max_body_bytes, limits.max_file_bytes):
+        raise _too_large(all_files, limits, "max_body_bytes")
     size_without_files = len(dump(map_files(value, head_of))) if files else size
     if size_without_files > limits.max_value_bytes:
         raise _too_large(size_without_files, limits, "max_value_bytes")

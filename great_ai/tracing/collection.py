@@ -68,6 +68,10 @@ class Collection(ABC):
         """`None` where the store cannot tell."""
         return None
 
+    def checked_usage(self) -> Usage | None:
+        """As `usage`, but sure enough to delete by, even if that takes long."""
+        return self.usage()
+
     def compact(self) -> None:  # noqa: B027
         """After many deletions, give back the room that `remove` could not."""
 

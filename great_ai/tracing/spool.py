@@ -1,5 +1,6 @@
 """Where traces wait, on disk, while their store is slow or down."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from hashlib import sha256
@@ -34,8 +35,7 @@ class Spool:
     """The waiting traces of one store, shared by the processes of a machine."""
 
     def __init__(self, folder: Path, destination: str, max_bytes: int = MAX_BYTES) -> None:
-        # Traces that were meant for one store must never arrive in another.
-        self._path = folder / f"{sha256(destination.encode()).hexdigest()[:16]}.sqlite"
+        self._path = _file_for(folder, destination)
         self.losses_path = self._path.with_suffix(".lost")
         self._database = Database(self._path, [_VERSION_1])
         self._space = Space(self._database)
@@ -56,7 +56,7 @@ class Spool:
 
     def discard(self, trace_ids: Sequence[str]) -> None:
         if self._database.exists():
-            with self._space.freeing(), self._database.transaction():
+            with self._space.freeing(0), self._database.transaction():
                 for trace_id in trace_ids:
                     self._database.write(_DELETE, [clean_text(trace_id)])
 
@@ -88,7 +88,8 @@ class Spool:
                 return False
             refused = {record.document["trace_id"] for record in insert(records)}
             discarded = []
-            with self._space.freeing(), self._database.transaction():
+            size = sum(len(record.json) for record in records)
+            with self._space.freeing(size), self._database.transaction():
                 for trace_id in (record.document["trace_id"] for record in records):
                     if trace_id in refused:
                         self._database.write(_POSTPONE, [time.time(), trace_id])
@@ -108,3 +109,13 @@ class Spool:
                 if size > _DELIVERY_BYTES:
                     break
         return records
+
+
+def _file_for(folder: Path, destination: str) -> Path:
+    """Each store has its own, so that traces never arrive in another."""
+    by_location = folder / f"{sha256(destination.encode()).hexdigest()[:16]}.sqlite"
+    # A home can be moved, or be reached by two paths. Release 1.0.0 named this one by path too.
+    is_the_homes_own = destination == str(folder.parent / "traces.sqlite")
+    if is_the_homes_own and not os.path.lexists(by_location):
+        return folder / "embedded.sqlite"
+    return by_location

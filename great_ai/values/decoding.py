@@ -7,7 +7,7 @@ from typing import Any
 
 from great_ai.errors import StorageError
 from great_ai.values.encoding import TAG, Json, Placeholder
-from great_ai.values.images import read_image
+from great_ai.values.images import open_image
 
 
 def decode(encoded: Json) -> Any:
@@ -87,7 +87,7 @@ _DECODERS: dict[str, Callable[[Json], Any]] = {
     "int": lambda e: int(e["hex"], 16),
     "float": lambda e: float(e["value"]),
     "bytes": lambda e: b64decode(e["base64"]),
-    "image": lambda e: read_image(b64decode(e["base64"])),
+    "image": lambda e: open_image(b64decode(e["base64"])),
     "datetime": lambda e: datetime.fromisoformat(e["value"]),
     "date": lambda e: date.fromisoformat(e["value"]),
     "time": lambda e: time.fromisoformat(e["value"]),

@@ -2,7 +2,8 @@
 
 import io
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,19 +40,35 @@ class _Source:
 
 def read_image(data: bytes) -> "Image":
     """Decode a whole image, so that a damaged one fails here and not inside the model."""
+    image = open_image(data)
+    with _refusing():
+        image.load()
+    image.info[_SOURCE] = _Source(data, _pixel_digest(image))
+    return image
+
+
+def open_image(data: bytes) -> "Image":
+    """An image that is decoded when it is first used. Until then it takes only its file's room."""
     from PIL import Image
 
-    try:
+    with _refusing():
         image = Image.open(io.BytesIO(data), formats=_FORMATS)
         if Image.MAX_IMAGE_PIXELS and image.width * image.height > Image.MAX_IMAGE_PIXELS:
             raise Image.DecompressionBombError
-        image.load()
+    image.info[_SOURCE] = _Source(data)
+    return image
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    from PIL import Image
+
+    try:
+        yield
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise ValueError(f"the image has over {Image.MAX_IMAGE_PIXELS:,} pixels") from None
     except (OSError, SyntaxError, EOFError):
         raise ValueError(f"not a whole image in one of {', '.join(_FORMATS)}") from None
-    image.info[_SOURCE] = _Source(data, _pixel_digest(image))
-    return image
 
 
 def copy_image(image: "Image") -> "Image":
@@ -86,8 +103,12 @@ def _source_of(image: "Image") -> _Source | None:
     stream = getattr(image, "fp", None)
     path = Path(os.fsdecode(getattr(image, "filename", "")))
     with suppress(OSError, ValueError):  # the file has been deleted, or the stream closed
-        if isinstance(stream, io.BytesIO):
-            return _Source(stream.getvalue())
+        if stream is not None:  # Pillow lets go of it once it has decoded the image
+            position = stream.tell()
+            stream.seek(0)
+            data = stream.read()
+            stream.seek(position)
+            return _Source(data)
         if path.is_file():
             return _Source(path.read_bytes())
     return None

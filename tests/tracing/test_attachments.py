@@ -231,6 +231,7 @@ def test_other_stores_are_bounded_by_max_value_bytes(measure, driver):
         ({}, noise(16 * MIB), True),
         ({}, noise(16 * MIB + 1), False),
         ({}, [noise(10_000, seed) for seed in range(200)], True),
+        ({"max_body_bytes": 1}, [noise(MIB)] * 17, False),
         ({}, {"photo": noise(2 * MIB), "note": "short"}, True),
         ({}, {"photo": noise(2 * MIB), "note": "x" * MIB}, False),
         ({"max_value_bytes": MIB}, noise(2 * MIB), False),
@@ -239,7 +240,7 @@ def test_other_stores_are_bounded_by_max_value_bytes(measure, driver):
         ({"max_value_bytes": 100, "max_file_bytes": 1000}, noise(1000), True),
         ({"max_file_bytes": 1000}, noise(1001), False),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_which_limit_governs(limits, value, is_kept, caplog):
     configure(limits=Limits(**limits))

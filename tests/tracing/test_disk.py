@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from great_ai import SortBy, SqliteDriver
+from great_ai import SortBy, SqliteDriver, runtime
 from great_ai.errors import StorageError, UnsupportedError
 from great_ai.tracing.own_driver import collection_of
+from great_ai.tracing.query import Query
 from great_ai.tracing.removal import prune
 from great_ai.tracing.spool import Spool
 from tests.server.running import GREETER, great_ai, wait_for
@@ -179,3 +180,44 @@ def test_more_sort_keys_than_mongodb_takes_are_refused_by_name(driver):
     for too_many in (keys[:31], keys):
         with pytest.raises(UnsupportedError, match="at most 32 keys"):
             driver.query(sort_by=too_many)
+
+
+def test_a_file_from_1_0_that_cannot_shrink_erases_and_reuses_its_space(small_disk, caplog):
+    disk = small_disk(40)
+    path = disk.path / "traces.sqlite"
+    restore_sqlite(FROZEN / "format_1/traces.sql", path)
+    driver = SqliteDriver(path)
+    driver.save_batch([trace(f"old{n}", output="a secret " * 1000) for n in range(700)])
+    driver.save_batch([trace(f"new{n}", 1, output="x" * 9000) for n in range(700)])
+    collection_of(driver).close()
+    disk.fill(leaving_mb=3.4)
+
+    assert prune(collection_of(driver), "2024-05-01T12:00:30") == 700
+    assert "MB free once to shrink" in caplog.text
+    assert read(path).count(b"a secret") < 7000
+    for number in range(100):
+        driver.save(trace(f"later{number}", output="x" * 9000))
+
+
+def test_pruning_beside_a_long_read_stops_before_the_disk_is_full(small_disk, monkeypatch):
+    monkeypatch.setattr("great_ai.tracing.sqlite.space._READER_SECONDS", 0)
+    disk = small_disk(50)
+    fill_store(path := disk.path / "traces.sqlite", 20)
+    collection = collection_of(SqliteDriver(path))
+    disk.fill(leaving_mb=12)
+    with closing(collection.select(Query())) as export:
+        next(export)
+        with pytest.raises(StorageError, match="another long read"):
+            prune(collection, "9999")
+        SqliteDriver(path).save(trace("still stored"))
+    prune(collection, "9999")
+    assert disk.free_mb > 30
+
+
+def test_traces_that_wait_in_a_home_arrive_after_it_has_moved(tmp_path):
+    home = tmp_path / "elsewhere"
+    with closing(Spool(home / "spool", str(home / "traces.sqlite"))) as spool:
+        spool.add([record("waiting")])
+    home.rename(".great-ai")
+    runtime.current().stores.recorder.status()
+    eventually(lambda: SqliteDriver().get("waiting"))

@@ -1,16 +1,18 @@
 import random
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+import pymongo
 import pytest
 
 from great_ai import GreatAI, Retention, SqliteDriver, Trace, configure, runtime
-from great_ai.errors import UnsupportedError
+from great_ai.errors import StorageError, UnsupportedError
 from great_ai.retention import read_age, read_size
 from great_ai.runtime.retaining import Retainer
 from great_ai.tracing.own_driver import collection_of
 from tests.dashboard.client import Dashboard
 from tests.server.running import wait_for
-from tests.tracing.stores import BUILT_IN, ids
+from tests.tracing.stores import BUILT_IN, ids, open_driver
 
 NOW = datetime.now(UTC)
 
@@ -62,7 +64,7 @@ def test_many_kept_traces_of_one_moment_are_passed_over(driver):
 
 @pytest.mark.parametrize("kind", BUILT_IN)
 @pytest.mark.parametrize("make", [lambda rng: rng.randbytes(20_000), lambda rng: "x" * 20_000])
-def test_max_size_deletes_the_oldest_and_no_more_than_it_must(driver, collection, make):
+def test_max_size_deletes_the_oldest_and_no_more_than_it_must(driver, collection, make, caplog):
     rng = random.Random(0)
     calls = [aged(f"call{n:03}", 30 - n / 10, output=make(rng)) for n in range(150)]
     driver.save_batch([*history()[:4], *calls])
@@ -70,7 +72,30 @@ def test_max_size_deletes_the_oldest_and_no_more_than_it_must(driver, collection
     kept = apply(driver, max_size="1 MB")
     assert 900_000 < collection.usage().data_bytes <= 10**6
     assert kept == ids(history()[:4] + calls[4 - len(kept) :])
-    assert apply(driver, max_size=1) == ids(history()[:4])
+    assert "max_size" not in caplog.text
+    driver.delete("emptied upload")
+    assert apply(driver, max_size=1) == ["uploaded", "old labelled", "labelled"]
+    assert "reached Retention.max_size" in caplog.text
+
+
+def test_the_size_that_mongodb_reports_after_a_kill_deletes_nothing(mongod):
+    driver = open_driver("mongodb", {"mongo_connection_string": mongod.url, "mongo_database": "a"})
+    assert collection_of(driver).usage().disk is None
+    large = [aged(f"large{n}", 2, output="x" * 200_000) for n in range(50)]
+    driver.save_batch([*large, aged("small", 1)])
+    assert len(apply(driver, max_size="20 MB")) == 51
+    with pymongo.MongoClient(mongod.url) as client:
+        client.admin.command("fsync")
+    driver.delete_batch(ids(large))
+    mongod.kill()
+    mongod.start()
+
+    def answers():
+        with suppress(StorageError):
+            return driver.get("small")
+
+    wait_for(answers)
+    assert apply(driver, max_size="8 MB") == ["small"]
 
 
 @pytest.mark.parametrize("kind", ["own"])
@@ -124,13 +149,14 @@ def test_the_dashboard_shows_the_size_and_warns(small_disk, monkeypatch):
     assert "Size 0 bytes The trace store's disk 47.7 MiB free of 47.7 MiB" in text
     assert "30 days without feedback, up to 1.0 MiB" in text
     assert "nearly full" not in text
+    assert "soon deleted" not in text
 
     SqliteDriver().save(aged("large", 0, feedback="x" * 2**21))
     disk.fill(leaving_mb=10)
     runtime.current().stores.recorder.losses.add(3)
     text = Dashboard(greet).text()
     assert "The trace store's disk is nearly full It has 9.5 MiB free" in text
-    assert "The store is past Retention.max_size" in text
+    assert "New traces are soon deleted" in text
     assert "3 traces could not be stored" in text
 
 

@@ -65,7 +65,8 @@ class Attachments:
 
     def _keys_of(self, trace_ids: Sequence[str]) -> set[str]:
         ours = {"_id": {"$in": list(trace_ids)}, MARKER: {"$exists": True}}
-        return set(self._traces.distinct("attachments", ours))
+        found = self._traces.find({**ours, "attachments": {"$exists": True}}, ["attachments"])
+        return {key for trace in found for key in trace["attachments"]}
 
     def _stamp(self, keys: list[str]) -> ObjectId:
         stamp = ObjectId()

@@ -21,7 +21,7 @@ from great_ai.tracing.mongo import attached, layout
 from great_ai.tracing.mongo.attached import Attachments
 from great_ai.tracing.mongo.layout import Stored
 from great_ai.tracing.mongo.translation import HAS_FEEDBACK, LACKS_FEEDBACK, Translation
-from great_ai.tracing.mongo.usage import usage_of
+from great_ai.tracing.mongo.usage import Meter
 from great_ai.tracing.query import KEY_FIELDS, Query
 from great_ai.tracing.usage import Usage
 from great_ai.utilities.iterables import chunk
@@ -54,6 +54,7 @@ class MongoCollection(Collection):
         )
         self.location = connection.location
         self._database = connection.database
+        self._meter = Meter()
         self._asked_for_indexes: set[_IndexMaker] = set()
 
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
@@ -153,7 +154,12 @@ class MongoCollection(Collection):
 
     def usage(self) -> Usage | None:
         with self._database() as database:
-            return usage_of(database)
+            return self._meter.read(database)
+
+    def checked_usage(self) -> Usage | None:
+        with self._database(timeout=None) as database:
+            self._meter.check(database)
+            return self._meter.read(database)
 
     def select(self, query: Query, among: list[str] | None = None) -> Iterator[Document]:
         for document in self._select(query, among):

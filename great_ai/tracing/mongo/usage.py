@@ -12,8 +12,34 @@ _UNAUTHORISED = 13
 _NO_SUCH_COLLECTION = 26
 
 
-def usage_of(database: Database[Stored]) -> Usage | None:
-    """`None` for a user who may not see the server's statistics."""
+class Meter:
+    """MongoDB's running totals are quick, but stay wrong after it has been killed.
+
+    So before traces are deleted for their size, the documents are added up, once for each run of
+    the server. The difference corrects the totals from then on.
+    """
+
+    def __init__(self) -> None:
+        self._checked_run: object = None
+        self._surplus_bytes = 0
+
+    def read(self, database: Database[Stored]) -> Usage | None:
+        """`None` for a user who may not see the server's statistics."""
+        usage = _reported(database)
+        return usage and usage._replace(data_bytes=max(usage.data_bytes - self._surplus_bytes, 0))
+
+    def check(self, database: Database[Stored]) -> None:
+        run = database.command("hello")["topologyVersion"]["processId"]
+        if run == self._checked_run:
+            return
+        total = {"$group": {"_id": None, "bytes": {"$sum": {"$bsonSize": "$$ROOT"}}}}
+        sums = [row["bytes"] for name in _COLLECTIONS for row in database[name].aggregate([total])]
+        if (reported := _reported(database)) is not None:
+            self._surplus_bytes = reported.data_bytes - sum(sums)
+            self._checked_run = run
+
+
+def _reported(database: Database[Stored]) -> Usage | None:
     try:
         shards = [shard for name in _COLLECTIONS for shard in _statistics(database, name)]
         server = database.command("dbStats")
@@ -22,7 +48,7 @@ def usage_of(database: Database[Stored]) -> Usage | None:
             return None
         raise
     disk = None
-    if "fsTotalSize" in server:  # shared hosting does not tell
+    if server.get("fsTotalSize"):  # shared hosting does not tell, nor does an empty database
         disk = Disk(int(server["fsTotalSize"] - server["fsUsedSize"]), int(server["fsTotalSize"]))
     file_bytes = sum(shard["storageSize"] + shard["totalIndexSize"] for shard in shards)
     return Usage(int(file_bytes), int(sum(shard["size"] for shard in shards)), disk)

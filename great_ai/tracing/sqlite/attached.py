@@ -7,8 +7,9 @@ from great_ai.tracing.attachments import Contents
 from great_ai.tracing.documents import Record
 from great_ai.tracing.sqlite.database import Database
 
-_UNLINK_OTHERS = """DELETE FROM attachment_links WHERE trace_id = ?1
-    AND NOT instr((SELECT document FROM traces WHERE trace_id = ?1), attachment)"""
+_UNLINK_OTHERS = """DELETE FROM attachment_links WHERE trace_id = ?1 AND attachment NOT IN (
+    SELECT value FROM traces, json_each(document, '$.attachments') WHERE trace_id = ?1
+)"""
 
 
 def write(database: Database, records: Sequence[Record], contents: Contents) -> None:

@@ -137,9 +137,17 @@ class SqliteCollection(Collection):
             return
         condition = "NOT has_feedback" if spare_feedback else "1"
         for part in chunk(map(clean_text, trace_ids), _IDS_A_STATEMENT):
-            with self._space.freeing():
+            with self._space.freeing(self._bytes_of(part)):
                 statement = f"DELETE FROM traces WHERE {_among(part)} AND {condition}"
                 self._database.write(statement, part)
+
+    def _bytes_of(self, trace_ids: Sequence[str]) -> int:
+        """With the copied columns and the indexes, a row takes up to three times its document."""
+        among = _among(trace_ids)
+        rows = f"SELECT 3 * total(length(document)) FROM traces WHERE {among}"
+        files = f"""SELECT total(length(content)) FROM attachments
+            WHERE key IN (SELECT attachment FROM attachment_links WHERE {among})"""
+        return sum(int(self._database.read(each, trace_ids)[0][0]) for each in (rows, files))
 
     def select(self, query: Query) -> Iterator[Document]:
         if not self.exists():

@@ -91,10 +91,12 @@ class Database:
             )
         self.empty_log()
 
-    def empty_log(self) -> None:
-        """Move the log into the file. If a reader holds that up, a thread keeps trying."""
-        if not self._try_to_empty_log():
+    def empty_log(self) -> bool:
+        """Move the log into the file, and say whether that worked. If not, a thread retries."""
+        is_empty = self._try_to_empty_log()
+        if not is_empty:
             self._empty_log_soon()
+        return is_empty
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
