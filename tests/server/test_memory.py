@@ -82,6 +82,19 @@ def test_requests_past_the_limit_get_503_before_their_body_is_read(slow, gate):
     assert held_bytes() == 0
 
 
+def test_the_bodies_of_other_routes_share_the_limit(slow, gate):
+    async def conversation(client):
+        waiting = await occupy(client, slow, "a" * 400_000)
+        query = b"{}" + b" " * 400_000
+        refused = await client.post("/traces", content=query)
+        gate.set()
+        await waiting
+        return refused.status_code, (await client.post("/traces", content=query)).status_code
+
+    assert talk(slow, conversation) == (503, 200)
+    assert held_bytes() == 0
+
+
 def test_an_empty_worker_takes_a_request_that_is_past_the_limit_by_itself(slow, gate):
     async def conversation(client):
         alone = await occupy(client, slow, "a" * 2 * MIB)

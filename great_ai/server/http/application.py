@@ -99,9 +99,15 @@ class Application:
         self._deployment.start()
 
     async def _hand_to_flask(self, request: Request, send: Send) -> None:
-        # The body is read here, so that a stalled upload holds none of Flask's threads.
-        body = await request.read_body(self._deployment.settings.limits)
+        share = self._deployment.runtime.new_share()
+        try:
+            # The body is read here, so that a stalled upload holds none of Flask's threads.
+            body = await request.read_body(self._deployment.settings.limits, share)
+            await self._call_flask(request, body, send)
+        finally:
+            share.release(has_failed=not request.is_read)
 
+    async def _call_flask(self, request: Request, body: bytes, send: Send) -> None:
         async def receive() -> Message:
             return {"type": "http.request", "body": body}
 

@@ -46,14 +46,14 @@ class Request:
         listed = b",".join(lines).lower().translate(None, b' \t"').split(b",")
         return any(each.partition(b";")[0] == preference for each in listed)
 
-    async def read_body(self, limits: Limits, share: Share | None = None) -> bytes:
+    async def read_body(self, limits: Limits, share: Share) -> bytes:
         """The share grows with the bytes that arrive, so a header alone takes nobody's room."""
         declared = self.headers.get(b"content-length", b"")
         if declared.isdigit():
             declared_size = int(declared)
             if declared_size > limits.max_body_bytes:
                 raise _too_large(limits)
-            if share is not None and not share.would_fit(declared_size):
+            if not share.would_fit(declared_size):
                 raise _no_room()
         loop = asyncio.get_running_loop()
         self._task = asyncio.current_task(loop)
@@ -82,7 +82,7 @@ class Request:
             size += body.write(message.get("body", b""))
             if size > limits.max_body_bytes:
                 raise _too_large(limits)
-            if share is not None and not share.resize(size):
+            if not share.resize(size):
                 raise _no_room()
         if not size and b"upgrade" in self.headers and declared not in (b"", b"0"):
             raise HttpError(
