@@ -14,7 +14,7 @@ from PIL import Image
 from great_ai import GreatAI, Limits, Service, configure, runtime
 from great_ai.errors import UnavailableError
 from tests.server.in_process import ask, dispatcher, talk, until
-from tests.server.running import GREETER
+from tests.server.running import GREETER, wait_for
 
 MIB = 2**20
 
@@ -194,6 +194,33 @@ def test_a_stalled_upload_gets_408_on_every_route_long_before_the_time_limit(ser
             client.sendall(f"{line} HTTP/1.1\r\nhost: localhost\r\n".encode())
             client.sendall(b"content-length: 9\r\n\r\n{")
             assert client.recv(12) == b"HTTP/1.1 408"
+
+
+def test_headers_without_end_close_the_connection(serve):
+    server = serve(GREETER)
+    with socket.create_connection(("127.0.0.1", server.base_url.port), timeout=60) as client:
+        client.sendall(b"POST /predict HTTP/1.1\r\ncookie: ")
+        with pytest.raises(ConnectionError):
+            client.sendall(b"a" * 64 * MIB)
+    assert server.post("/predict", json={"name": "a"}, headers={"cookie": "a" * 30_000}).is_success
+
+
+def test_an_answer_that_is_never_read_is_dropped(serve):
+    server = serve("""
+        from great_ai import GreatAI
+        from great_ai.server.processes import connection
+
+        connection._UNREAD_SECONDS = 0.2
+
+        @GreatAI.create
+        def large() -> str:
+            return "a" * 32 * 2**20
+    """)
+    [worker] = server.workers()
+    with socket.create_connection(("127.0.0.1", server.base_url.port), timeout=60) as client:
+        client.sendall(b"POST /predict HTTP/1.1\r\nhost: localhost\r\ncontent-length: 2\r\n\r\n{}")
+        assert client.recv(12) == b"HTTP/1.1 200"
+        wait_for(lambda: not any(each.raddr for each in worker.net_connections()))
 
 
 def test_an_upload_may_take_longer_than_it_may_stall():

@@ -11,6 +11,8 @@ from great_ai.server.processes.paired_writes import PairedWrites
 
 _UPGRADE_HEADER = b"\nupgrade:"
 _OVERLAP_BYTES = len(_UPGRADE_HEADER) - 1
+_MOST_HEADER_BYTES = 64 * 1024
+_UNREAD_SECONDS = 30
 
 
 class IgnoringUpgrades(HttpToolsProtocol):
@@ -58,6 +60,7 @@ class HttpConnection(IgnoringUpgrades):
 
     active_at = 0.0
     _keeps_alive = True
+    _header_bytes = 0
 
     def connection_made(self, transport: Any) -> None:
         self.active_at = monotonic()
@@ -65,9 +68,28 @@ class HttpConnection(IgnoringUpgrades):
 
     def data_received(self, data: bytes) -> None:
         self.active_at = monotonic()
+        # The packet in which a request begins is not counted, as it may end the previous body.
+        if self._is_reading_headers:
+            self._header_bytes += len(data)
         IgnoringUpgrades.data_received(self, data)
+        # The parser would gather headers without end.
+        if self._header_bytes > _MOST_HEADER_BYTES and not self.transport.is_closing():
+            self.send_400_response("The headers are too large.")
+
+    def pause_writing(self) -> None:
+        IgnoringUpgrades.pause_writing(self)
+        self._abort_unless_reading(unread_before=None)
+
+    def _abort_unless_reading(self, unread_before: int | None) -> None:
+        """An answer that its client never reads would stay in memory for good."""
+        unread = self.transport.get_write_buffer_size()
+        if unread == unread_before and monotonic() - self.active_at >= _UNREAD_SECONDS:
+            self.transport.abort()
+        elif unread:
+            self.loop.call_later(_UNREAD_SECONDS, self._abort_unless_reading, unread)
 
     def on_headers_complete(self) -> None:
+        self._header_bytes = 0
         IgnoringUpgrades.on_headers_complete(self)
         if not self._keeps_alive:
             self._close_after_the_answer()
