@@ -41,6 +41,14 @@ def test_one_of_three_workers_tries_a_deadly_version_and_restarts_avoid_it(serve
     assert ask(restarted) == ("kills", 1, [])
 
 
+def test_a_service_starts_though_a_deadly_version_was_promoted_while_it_was_stopped(serve):
+    save_and_promote_first("good", "kills")
+    serve(APP).kill()
+    promote_model("m", 1)
+    assert ask(serve(APP, "--workers", 2))[:2] == ("good", 0)
+    assert len(loaders_of("kills")) == 1
+
+
 def test_a_kill_from_outside_only_delays_a_good_version(serve):
     save_and_promote_first("good", "hangs")
     server = serve(APP, "--workers", 2, env={"DEATH_SECONDS": "1"})

@@ -40,6 +40,7 @@ class Supervisor:
         self._is_draining = False
         self._is_stopping = False
         self._has_started = False
+        self._has_retried_start = False
         self._has_failed = False
         """Whether the last worker to try could not start."""
         self._back_off_seconds = 0.0
@@ -185,6 +186,10 @@ class Supervisor:
             self._logger.error("%s Replacing it.", ending)
         elif self._has_started:
             self._handle_failed_start(child.failure or ending)
+        elif child.failure is None and not self._has_retried_start:
+            # A newly promoted model may have killed it, and the next worker will avoid that one.
+            self._has_retried_start = True
+            self._logger.error("%s Trying once more.", ending)
         else:
             self._handle_failed_start(child.failure or f"{ending} It had not become ready.")
 
