@@ -40,7 +40,7 @@ def live(visit: Visit) -> Node:
         )
     quality = visit.monitor.quality()
     problems = [
-        notice("bad", "An alias is not followed", each)
+        notice("bad", "A model may be out of date", each)
         for each in visit.deployment.runtime.models.complaints
     ]
     keys = dict.fromkeys(request.key for request in requests)

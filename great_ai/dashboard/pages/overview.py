@@ -66,7 +66,7 @@ def _service_alerts(visit: Visit) -> Iterator[Node]:
     for problem in deployment.runtime.models.complaints:
         yield notice(
             "bad",
-            "An alias is not followed",
+            "A model may be out of date",
             problem,
             link("Models", visit.link("models"), "button"),
         )
