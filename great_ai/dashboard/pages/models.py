@@ -16,6 +16,7 @@ from great_ai.dashboard.parts import (
     table,
 )
 from great_ai.dashboard.visit import Visit
+from great_ai.errors import StorageError
 from great_ai.models.requests import ModelRequest
 from great_ai.monitoring.results import Quality
 
@@ -51,7 +52,10 @@ def live(visit: Visit) -> Node:
 
 def _model(visit: Visit, key: str, requests: list[ModelRequest], quality: Quality) -> Node:
     deployment = visit.deployment
-    ledger = deployment.stores.repository.ledger(key)
+    try:
+        ledger = deployment.stores.repository.ledger(key)
+    except StorageError:
+        return card(key, note("The model store does not answer, so its versions cannot be listed."))
     loaded = deployment.runtime.context.models
     if not ledger.available:
         return card(

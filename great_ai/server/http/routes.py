@@ -135,7 +135,7 @@ ROUTES = (
         meta.health,
         Role.ANYONE,
         _META,
-        Operation(tag="Service", summary="Check health", answer=shapes.HealthReport),
+        Operation(tag="Service", summary="Check health", answer=shapes.HealthReport, errors=(503,)),
     ),
     Route(
         "GET",
@@ -164,6 +164,7 @@ ROUTES = (
         Operation(
             tag="Service",
             summary="Scrape Prometheus metrics",
+            errors=(503,),
             extra={"content": {"text/plain": {"schema": {"type": "string"}}}},
         ),
     ),
