@@ -11,9 +11,11 @@ from great_ai import (
     Trace,
     configure,
     query_ground_truth,
+    runtime,
     save_model,
     use_model,
 )
+from great_ai.errors import StorageError
 from tests.dashboard.client import Dashboard, components, text_of
 from tests.server.running import write_app
 
@@ -91,6 +93,18 @@ def test_a_broken_store_is_explained_and_predictions_can_still_be_tried():
     assert "Not saved" in dashboard.give_feedback(response["trace_id"], "hi")
     assert "1 trace on disk will be delivered later" in dashboard.text()
     Path("broken").unlink()
+
+
+def test_the_models_page_opens_while_their_store_is_down(monkeypatch):
+    save_model(0, "parrot")
+    talk = GreatAI.create(use_model("parrot")(lambda word, model: word))
+    talk("hi")
+
+    def fail(name):
+        raise StorageError("It is down.")
+
+    monkeypatch.setattr(runtime.current().stores.repository, "ledger", fail)
+    assert "parrot The model store does not answer" in Dashboard(talk).text("models")
 
 
 def test_a_missing_model_is_named_and_a_saved_one_listed():
