@@ -137,6 +137,13 @@ def test_accepted_feedback_must_be_stored():
     assert missed([WITH_PHOTO], stored) == ["Feedback lost"]
 
 
+def test_feedback_may_get_404_only_for_a_trace_that_was_counted_as_lost():
+    assert missed([answer(1, feedback_status=404)], counted_as_lost=1) == ["Feedback lost"]
+    on_a_full_disk = [answer(1, at=105, feedback_status=404)]
+    assert missed(on_a_full_disk, counted_as_lost=0) == ["Counted as lost"]
+    assert missed(on_a_full_disk, counted_as_lost=1) == []
+
+
 def test_an_answer_must_be_right_for_the_version_that_it_names():
     assert missed([replace(PLAIN, version=2)]) == ["Answers wrong for the version that they name"]
 

@@ -28,6 +28,8 @@ class Audit:
 
     stored_once: list[str] = field(default_factory=list)
     lost_on_a_full_disk: list[str] = field(default_factory=list)
+    arrived_late: list[str] = field(default_factory=list)
+    """A slow write that the service had given up as lost, with the disk full, ended after all."""
     missing: list[str] = field(default_factory=list)
     doubled: list[str] = field(default_factory=list)
     altered: list[str] = field(default_factory=list)
@@ -75,6 +77,7 @@ def audit(
         else:
             result.stored_once.append(answer.trace_id)
             _compare(answer, trace, result)
+            _compare_feedback(answer, trace, full_periods, result)
     return result
 
 
@@ -97,9 +100,15 @@ def _compare(answer: Answer, trace: StoredTrace, result: Audit) -> None:
     elif answer.photo_digest is not None:
         result.whole_photos.append(answer.trace_id)
 
+
+def _compare_feedback(
+    answer: Answer, trace: StoredTrace, full_periods: Sequence[Period], result: Audit
+) -> None:
     if answer.feedback_status == 202 and trace.feedback == feedback_for(answer.number):
         result.kept_feedback.append(answer.trace_id)
-    elif answer.feedback_status in (202, 404):  # 404 denies a trace that did arrive
+    elif answer.feedback_status == 404 and _may_be_lost(answer, full_periods):
+        result.arrived_late.append(answer.trace_id)
+    elif answer.feedback_status in (202, 404):
         result.lost_feedback.append(answer.trace_id)
 
 

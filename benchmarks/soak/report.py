@@ -75,7 +75,7 @@ def _trace_rows(result: Result) -> list[Row]:
             "Counted as lost",
             f"{result.counted_as_lost:,}",
             target="at least those",
-            is_met=result.counted_as_lost >= lost,
+            is_met=result.counted_as_lost >= lost + len(audit.arrived_late),
         ),
         _none("Missing otherwise", audit.missing),
         _none("Stored twice", audit.doubled),
