@@ -8,7 +8,7 @@ import time
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
-from great_ai.server.processes import stacks
+from great_ai.server.processes import allocator, stacks
 from great_ai.server.processes.channel import Channel
 from great_ai.server.processes.messages import (
     Accepting,
@@ -136,6 +136,7 @@ def _work(
     assignment: Assignment, listener: socket.socket, pipe: Connection, stack_pipe: Connection
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all; the supervisor acts on it
+    allocator.keep_lean()
     stacks.write_on_request(stack_pipe)
     from great_ai.server.processes.worker import Worker
 
