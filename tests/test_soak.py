@@ -12,7 +12,7 @@ from benchmarks.soak.audit import StoredTrace, audit
 from benchmarks.soak.disk import Period
 from benchmarks.soak.load import Answer, Request, feedback_for
 from benchmarks.soak.model import factor_of
-from benchmarks.soak.plan import SHORT, Store
+from benchmarks.soak.plan import FULL, Store
 from benchmarks.soak.report import markdown, rows_of
 from benchmarks.soak.run import Memory, Result
 
@@ -95,7 +95,7 @@ def missed(answers=(PLAIN,), stored=None, **changes):
         memory_before=Memory(supervisor=30, worker=100),
         memory_after=Memory(supervisor=30, worker=109),
     )
-    rows = rows_of(replace(result, **changes), SHORT)
+    rows = rows_of(replace(result, **changes), FULL)
     labels = [row.label for row in rows if not row.is_met]
     assert markdown({Store.SQLITE: rows}).count("(missed)") == len(labels)
     return labels
@@ -149,7 +149,7 @@ def test_an_answer_must_be_right_for_the_version_that_it_names():
 
 
 def test_a_hang_and_a_server_error_are_misses():
-    assert missed(requests=[Request("/predict", 63, None)]) == ["Requests that hung past 62 s"]
+    assert missed(requests=[Request("/predict", 13, None)]) == ["Requests that hung past 12 s"]
     assert missed(requests=[Request("/predict", 1, 500)]) == ["Requests that got another error"]
 
 

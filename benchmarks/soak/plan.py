@@ -38,6 +38,7 @@ class Plan:
         long_stretch: Their memory is measured before and after these faults.
         timeout_seconds: The service's `Limits.timeout_seconds`.
         disk_mb: The size of the file system that holds the service's home.
+        judges_memory: Whether the stretch is long enough to tell growth from a passing photo.
     """
 
     restarts: Mapping[Fault, int]
@@ -45,6 +46,7 @@ class Plan:
     long_stretch: Mapping[Fault, int]
     timeout_seconds: float
     disk_mb: int
+    judges_memory: bool
 
 
 _EACH_ONCE = {
@@ -75,6 +77,7 @@ FULL = Plan(
     },
     timeout_seconds=10,
     disk_mb=1024,
+    judges_memory=True,
 )
 
 SHORT = Plan(
@@ -83,6 +86,7 @@ SHORT = Plan(
     long_stretch={Fault.KILL_WORKER: 1},
     timeout_seconds=60,  # a busy machine must not look like a hang
     disk_mb=256,
+    judges_memory=False,
 )
 
 

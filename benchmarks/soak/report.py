@@ -23,7 +23,7 @@ def rows_of(result: Result, plan: Plan) -> list[Row]:
         *_fault_rows(result),
         *_trace_rows(result),
         *_request_rows(result.requests, plan),
-        *_memory_rows(result),
+        *(_memory_rows(result) if plan.judges_memory else []),
     ]
 
 
