@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -41,7 +42,7 @@ class Notes:
 
     def write(self, name: str, note: Note) -> bool:
         """Says whether other processes can read it."""
-        draft = self._folder / f"{name}.{os.getpid()}.draft"
+        draft = self._folder / f"{name}.{os.getpid()}-{threading.get_ident()}.draft"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with draft.open("w", encoding="utf-8") as file:

@@ -1,5 +1,6 @@
 """One worker tries a new version before the others take it."""
 
+import atexit
 import gc
 import time
 from collections.abc import Callable, Sequence
@@ -86,8 +87,11 @@ class Trial:
             if record.state == "trying":
                 self._note_death(record)
             self._raise_unless_due(record, ledger, occasion)
-            models = self._load(requests, record, before_loader=lambda: self._note_try(record))
-            self._note_success(record)
+            try:
+                models = self._load(requests, record, before_loader=lambda: self._note_try(record))
+                self._note_success(record)
+            finally:
+                _under_way.pop(self, None)
             return models
 
     def _load(
@@ -141,6 +145,7 @@ class Trial:
         self._write(record)
 
     def _note_try(self, record: _Record) -> None:
+        _under_way[self] = record
         record.enter("trying")
         self._write(record)
 
@@ -171,10 +176,27 @@ class Trial:
         note = self._notes.read(self._name)
         if note.get("content") != content or note.keys() != _Record.__annotations__.keys():
             return _Record(content=content)
-        return _Record(**note)
+        record = _Record(**note)
+        has_changed = bool(ledger.changes) and ledger.changes[-1] != record.last_change
+        if record.state == "loaded" and has_changed:
+            # A version that comes back by a rollback may meet other code than it did before.
+            record.state = "untried"
+        return record
 
     def _write(self, record: _Record) -> bool:
         return self._notes.write(self._name, asdict(record))
+
+
+_under_way: dict[Trial, _Record] = {}
+
+
+@atexit.register
+def withdraw_trials() -> None:
+    """A process that is stopped while it loads a version has learnt nothing against it."""
+    for trial, record in list(_under_way.items()):
+        if record.state == "trying":
+            record.enter("untried")
+            trial._write(record)
 
 
 def too_slow(version: int) -> VersionFailedError:

@@ -5,7 +5,7 @@ import signal
 import time
 from pathlib import Path
 
-from great_ai import promote_model
+from great_ai import promote_model, rollback_model
 from great_ai.models import back_off
 from tests.models.serving import (
     APP,
@@ -15,7 +15,7 @@ from tests.models.serving import (
     save_and_promote_first,
     wait_for_log,
 )
-from tests.server.running import wait_for
+from tests.server.running import has_ended, wait_for
 
 
 def test_one_of_three_workers_tries_a_deadly_version_and_restarts_avoid_it(serve):
@@ -133,3 +133,42 @@ def test_aliases_are_followed_where_no_note_can_be_written(serve):
     wait_for_log(server, "Now serving m:2", 2)
     assert ask(server) == ("better", 2, [])
     assert server.log.count("cannot be written") == 2
+
+
+def test_a_rollback_to_a_version_that_has_become_deadly_is_tried_by_one_worker(serve):
+    save_and_promote_first("kills", "good")
+    Path("mended").touch()
+    promote_model("m", 1)
+    server = serve(APP, "--workers", 2)
+    promote_model("m", 0)
+    wait_for_log(server, "Now serving m:0", 2)
+    promote_model("m", 1)
+    wait_for_log(server, "Now serving m:1", 2)
+
+    Path("mended").unlink()
+    earlier_loads = len(loaders_of("kills"))
+    rollback_model("m")
+    wait_for_log(server, "Still serving m:1", 2)
+    assert ask(server)[:2] == ("good", 1)
+    assert len(loaders_of("kills")) == earlier_loads + 1
+
+
+def test_a_clean_stop_during_a_load_is_not_held_against_the_version(serve):
+    save_and_promote_first("good", "hangs")
+    server = serve(APP, "--no-reload")
+    promote_model("m", 1)
+    wait_for(lambda: loaders_of("hangs"))
+    assert server.stop() == 0
+    Path("mended").touch()
+    assert ask(serve(APP)) == ("hangs", 1, [])
+
+
+def test_a_worker_with_a_hung_loader_is_replaced_in_its_turn_and_leaves(serve):
+    save_and_promote_first("good", "hangs")
+    server = serve(APP, "--no-reload", "--max-requests", 1)
+    [loading] = server.workers()
+    promote_model("m", 1)
+    wait_for(lambda: loaders_of("hangs"))
+    promote_model("m", 0)
+    assert ask(server)[0] == "good"
+    wait_for(lambda: has_ended(loading))

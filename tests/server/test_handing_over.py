@@ -3,15 +3,12 @@
 import os
 import signal
 import time
-from pathlib import Path
 
 import httpx
 import pytest
 
-from great_ai import promote_model
-from great_ai.server.processes.liveness import GRACE_SECONDS
-from tests.server.running import GREETER, has_ended, wait_for
-from tests.server.test_processes import load_on, save
+from tests.server.running import GREETER, wait_for
+from tests.server.test_processes import load_on
 from tests.stored import stored_traces
 
 WHO = """
@@ -21,24 +18,6 @@ WHO = """
     @GreatAI.create(cache=False)
     def who(name: str) -> int:
         return os.getpid()
-"""
-SLOW_TO_SWAP = """
-    import os, time
-    from pathlib import Path
-    from great_ai import GreatAI, Limits, configure, use_model
-
-    configure(limits=Limits(timeout_seconds=1))
-
-    def load(path):
-        while Path(f"hold {os.getpid()}").exists():
-            Path("entered").touch()
-            time.sleep(0.02)
-        Path(f"{os.getpid()} loaded {path.read_text()}").touch()
-
-    @GreatAI.create
-    @use_model("m", version="production", loader=load)
-    def answer(model) -> None:
-        pass
 """
 
 
@@ -118,22 +97,3 @@ def test_only_predictions_count_towards_max_requests(serve):
 
     assert server.predict(name="a")["output"] == first
     wait_for(lambda: server.predict(name="a")["output"] != first)
-
-
-def test_a_worker_that_is_replaced_finishes_loading_a_model_first(serve):
-    for text in ("old", "new"):
-        save(text)
-    promote_model("m", 0)
-    server = serve(SLOW_TO_SWAP, "--no-reload", "--max-requests", 1)
-    [loading] = server.workers()
-    Path(f"hold {loading.pid}").touch()
-    promote_model("m", 1)
-    wait_for(Path("entered").exists)
-    promote_model("m", 0)  # so that the replacement need not wait for that load
-
-    server.predict_anew()
-    server.wait_for_replacements(1)
-    time.sleep(1 + 2 * GRACE_SECONDS + 1)  # when a worker that is slow to leave gets killed
-    Path(f"hold {loading.pid}").unlink()
-    wait_for(lambda: has_ended(loading))
-    assert Path(f"{loading.pid} loaded new").exists()

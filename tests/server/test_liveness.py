@@ -182,3 +182,28 @@ def test_a_pause_of_the_whole_service_counts_against_nobody(serve):
     assert server.get("/ready").status_code == 200
     assert server.workers() == [worker]
     assert "has not responded" not in server.log
+
+
+def test_async_calls_that_block_in_turn_each_within_the_limit_do_not_kill_their_worker(serve):
+    server = serve(
+        """
+        import asyncio, time
+        from great_ai import GreatAI, Limits, configure
+
+        configure(limits=Limits(timeout_seconds=2))
+        tasks = []
+
+        async def block():
+            time.sleep(1)
+
+        @GreatAI.create
+        async def begin() -> None:
+            tasks.extend(asyncio.create_task(block()) for _ in range(10))
+        """,
+        "--no-reload",
+    )
+    workers = server.workers()
+    server.post("/predict", json={})
+    assert server.get("/ready").status_code == 200
+    assert server.workers() == workers
+    assert "Killing" not in server.log

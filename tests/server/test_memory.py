@@ -5,6 +5,7 @@ import gc
 import io
 import socket
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -221,6 +222,32 @@ def test_an_answer_that_is_never_read_is_dropped(serve):
         client.sendall(b"POST /predict HTTP/1.1\r\nhost: localhost\r\ncontent-length: 2\r\n\r\n{}")
         assert client.recv(12) == b"HTTP/1.1 200"
         wait_for(lambda: not any(each.raddr for each in worker.net_connections()))
+
+
+def test_a_client_that_reads_slowly_gets_all_of_its_answer(serve):
+    server = serve("""
+        from great_ai import GreatAI
+        from great_ai.server.processes import connection
+
+        connection._UNREAD_SECONDS = 2
+
+        @GreatAI.create
+        def large() -> str:
+            return "a" * 12 * 2**20
+    """)
+    with socket.socket() as client:
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**14)
+        client.settimeout(60)
+        client.connect(("127.0.0.1", server.base_url.port))
+        headers = b"host: localhost\r\nconnection: close\r\ncontent-length: 2"
+        client.sendall(b"POST /predict HTTP/1.1\r\n%s\r\n\r\n{}" % headers)
+        received = 0
+        for _ in range(100):
+            received += len(client.recv(4096))
+            time.sleep(0.05)
+        while piece := client.recv(2**20):
+            received += len(piece)
+    assert received > 12 * 2**20
 
 
 def test_an_upload_may_take_longer_than_it_may_stall():

@@ -16,7 +16,6 @@ from great_ai.server.processes.messages import (
     Heartbeat,
     Leave,
     Ready,
-    StillLoading,
 )
 
 _LONGEST_STEP_SECONDS = 1
@@ -100,12 +99,10 @@ class Child:
         """The messages that have arrived since the last call."""
         messages = [self._inbox.get() for _ in range(self._inbox.qsize())]
         for message in messages:
-            if isinstance(message, Accepting | Ready | Heartbeat | StillLoading):
+            if isinstance(message, Accepting | Ready | Heartbeat):
                 self.has_served = True
                 self.is_frozen = False
                 self._last_heard = self._clock.now
-            if isinstance(message, StillLoading):
-                self.leaving_since = self._clock.now
         return messages
 
     def has_ended(self) -> bool:

@@ -1,6 +1,7 @@
 """One client's connection: uvicorn's protocol, with what a worker adds to it."""
 
 import asyncio
+import sys
 from time import monotonic
 from typing import Any, cast
 
@@ -78,15 +79,26 @@ class HttpConnection(IgnoringUpgrades):
 
     def pause_writing(self) -> None:
         IgnoringUpgrades.pause_writing(self)
-        self._abort_unless_reading(unread_before=None)
+        if sys.platform == "linux":  # elsewhere a slow reader cannot be told from none
+            self._abort_unless_reading(unread_before=None)
 
     def _abort_unless_reading(self, unread_before: int | None) -> None:
         """An answer that its client never reads would stay in memory for good."""
-        unread = self.transport.get_write_buffer_size()
+        if not self.transport.get_write_buffer_size():
+            return
+        unread = self.transport.get_write_buffer_size() + self._bytes_in_the_system()
         if unread == unread_before and monotonic() - self.active_at >= _UNREAD_SECONDS:
             self.transport.abort()
-        elif unread:
+        else:
             self.loop.call_later(_UNREAD_SECONDS, self._abort_unless_reading, unread)
+
+    def _bytes_in_the_system(self) -> int:
+        """Linux buffers megabytes, and takes no more until the client has read many of them."""
+        import fcntl
+        import termios
+
+        descriptor = self.transport.get_extra_info("socket").fileno()
+        return int.from_bytes(fcntl.ioctl(descriptor, termios.TIOCOUTQ, bytes(4)), sys.byteorder)
 
     def on_headers_complete(self) -> None:
         self._header_bytes = 0
@@ -106,6 +118,8 @@ class HttpConnection(IgnoringUpgrades):
     @property
     def waits_for_client(self) -> bool:
         """Whether it is idle, or lacks the rest of a request's body."""
+        if self.transport.get_write_buffer_size():  # an answer is still on its way
+            return False
         return self.is_idle or self.cycle.more_body
 
     def end_keep_alive(self) -> None:

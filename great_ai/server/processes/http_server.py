@@ -44,10 +44,20 @@ class Server(uvicorn.Server):
         self._connections = cast(set[HttpConnection], self.server_state.connections)
         self._is_draining = False
         self._idle_seconds = 0.0
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._last_task: asyncio.Task[Any] | None = None
 
     def run_until_stopped(self) -> None:
         with asyncio.Runner(loop_factory=_new_event_loop) as runner:
+            self._loop = runner.get_loop()
             runner.run(self._serve_and_beat())
+
+    def has_changed_task(self) -> bool:
+        """Whether the event loop runs another task than at the last call. For another thread."""
+        last_task = self._last_task
+        if self._loop is not None:
+            self._last_task = asyncio.current_task(self._loop)
+        return self._last_task is not last_task
 
     def drain(self) -> None:
         """Go on answering, but have clients connect anew, so that they reach another machine."""

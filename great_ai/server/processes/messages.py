@@ -56,10 +56,6 @@ class Heartbeat:
     """The worker's event loop is running."""
 
 
-class StillLoading:
-    """The worker has answered its last request, and stays only to finish loading a model."""
-
-
 class Stuck:
     """Every thread of a function is past the time limit."""
 
@@ -116,6 +112,3 @@ class Leave:
     idle_seconds: float = 0.5
     """How long a connection must have been quiet before it is closed. A client whose request
     crosses the closing gets no answer."""
-    finishes_loading: bool = False
-    """Whether to see the load of a model through. Other workers would take an end in the
-    middle of it for the fault of that model."""

@@ -6,7 +6,6 @@ import os
 import re
 import signal
 import sys
-import traceback
 from multiprocessing.connection import Connection
 from pathlib import PurePath
 from typing import NamedTuple
@@ -32,15 +31,6 @@ class Frame(NamedTuple):
     @property
     def is_a_debuggers(self) -> bool:
         return PurePath(self.file).name in _DEBUGGERS
-
-
-def own_frames() -> list[Frame]:
-    """The frames of all threads of this process."""
-    return [
-        Frame(frame.f_code.co_filename, line, frame.f_code.co_name)
-        for innermost in sys._current_frames().values()
-        for frame, line in traceback.walk_stack(innermost)
-    ]
 
 
 def write_on_request(pipe: Connection) -> None:

@@ -170,9 +170,9 @@ class Supervisor:
         for each in self._children:
             if each.is_finished and each.is_outdated:
                 # Nothing is wrong with this one, so its clients may take their time to move.
-                each.dismiss(Leave(idle_seconds=GRACE_SECONDS, finishes_loading=True))
+                each.dismiss(Leave(idle_seconds=GRACE_SECONDS))
             elif each.is_outdated:
-                each.dismiss(Leave(finishes_loading=True))
+                each.dismiss(Leave())
 
     def _reap(self, child: Child) -> None:
         ending = f"Worker {child.pid} ended with status {child.process.exitcode}."

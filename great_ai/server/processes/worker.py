@@ -7,7 +7,6 @@ import signal
 import socket
 import sys
 import threading
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
@@ -20,14 +19,14 @@ from great_ai import runtime
 from great_ai.errors import GreatAIError
 from great_ai.models import agreement
 from great_ai.models.live import RESOLVER
+from great_ai.models.trials import withdraw_trials
 from great_ai.server.apps import files
 from great_ai.server.apps.finding import load_service
 from great_ai.server.http.access import Access
 from great_ai.server.http.application import Application, HttpOptions
 from great_ai.server.http.replies import RETRY_SOON, HttpError
-from great_ai.server.processes import messages, stacks
+from great_ai.server.processes import messages
 from great_ai.server.processes.http_server import Server
-from great_ai.server.processes.liveness import LONGEST_LOAD_SECONDS
 from great_ai.server.processes.metric_values import families_of, values_of
 from great_ai.server.processes.summary import summarise
 from great_ai.server.processes.supervisor_link import SupervisorLink
@@ -50,7 +49,6 @@ class Worker:
         self._supervisor = SupervisorLink(pipe)
         self._server: Server | None = None
         self._is_draining = False
-        self._finishes_loading = False
         self._has_said: set[type] = set()
         self._reporting_metrics = threading.Lock()
         self._reported_requests = 0.0
@@ -79,7 +77,6 @@ class Worker:
         signal.signal(signal.SIGTERM, self._on_sigterm)
         server.run_until_stopped()
         self._report_metrics(with_the_apps_own=True)
-        self._finish_loading()
         self._supervisor.close()
 
     def _load_app(self) -> Application:
@@ -144,23 +141,15 @@ class Worker:
                 self._report_metrics(order.scrape, with_the_apps_own=True)
             if self._server is not None:
                 self._report_changes()
+                # Async calls that each block the loop for a while can fill one of its turns.
+                if self._server.has_changed_task():
+                    self._beat()
 
     def _leave(self, order: messages.Leave) -> None:
         if self._server is None:
+            withdraw_trials()
             self._exit_now(0)
-        self._finishes_loading = order.finishes_loading
         self._server.stop(order.idle_seconds)
-
-    def _finish_loading(self) -> None:
-        deadline = time.monotonic() + LONGEST_LOAD_SECONDS
-        while self._finishes_loading and time.monotonic() < deadline:
-            is_loading = any(frame.loads_a_model for frame in stacks.own_frames())
-            if is_loading:
-                self._supervisor.send(messages.StillLoading())
-            # A load that has just ended also needs this moment, to note its success.
-            time.sleep(_LOOK_SECONDS)
-            if not is_loading:
-                return
 
     def _drain_if_told(self) -> None:
         if self._is_draining and self._server is not None:
