@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 from great_ai.tracing.documents import Document, Record, map_values
 from great_ai.values.encoding import Json, summarise
 from great_ai.values.files import LARGE, files_in, head_of, is_file, map_files, size_of
+from great_ai.values.json_bytes import may_have_tag
 from great_ai.values.packing import pack, unpack
 
 Wanted: TypeAlias = Literal["none", "small", "all"]
@@ -56,11 +57,12 @@ def attached_bytes(document: Document) -> int:
 
 
 def _may_have_attachments(record: Record) -> bool:
-    # `find` is quicker than `in`, which first tries to read its operand as a number.
     json = record.json
-    if len(json) > _LARGEST_IN_A_ROW and json.find(b'"base64"') >= 0:
+    if not may_have_tag(json):
+        return False
+    if len(json) > _LARGEST_IN_A_ROW and b'"base64"' in json:
         return True
-    return json.find(b'"is_large"') >= 0 or json.find(b'"attachment"') >= 0
+    return b'"is_large"' in json or b'"attachment"' in json
 
 
 def _detach(record: Record, contents: Contents) -> Record:
