@@ -2,7 +2,6 @@
 
 import shutil
 import sqlite3
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Any
 
 from great_ai.backup.manifest import SPOOL, TRACES
 from great_ai.errors import StorageError
-from great_ai.tracing.documents import Record
 from great_ai.tracing.spool import Spool
 from great_ai.tracing.sqlite.collection import SqliteCollection
 from great_ai.tracing.sqlite.schema import MIGRATIONS
@@ -67,14 +65,8 @@ def _copy_database(source: Path, target: Path) -> None:
 
 def _deliver(spool: Spool, store: SqliteCollection) -> None:
     """Empty the copied spool into the copied store."""
-
-    def insert(records: Sequence[Record]) -> list[Record]:
-        store.insert(records)
-        return []
-
     with closing(spool), closing(store):
-        while spool.deliver_oldest(insert, store.remove):
-            pass
+        spool.deliver_all(store)
 
 
 def _seal(copy: Path, table: str) -> int:

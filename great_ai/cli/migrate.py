@@ -1,6 +1,5 @@
 """`great-ai migrate`: copy older and embedded data to where it now belongs."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +9,6 @@ from great_ai.home import migration_marker
 
 if TYPE_CHECKING:
     from great_ai.tracing.collection import Collection
-    from great_ai.tracing.documents import Record
     from great_ai.tracing.transfer import Tally
 
 
@@ -53,12 +51,6 @@ def _copy(source: "Collection", target: "Collection", home: Path) -> "Tally":
     from great_ai.tracing.spool import Spool
     from great_ai.tracing.transfer import merge
 
-    def deliver(records: Sequence["Record"]) -> list["Record"]:
-        source.insert(records)
-        return []
-
     # After the move nobody would take up the traces that still wait for the old store.
-    spool = Spool(home / "spool", source.location)
-    while spool.deliver_oldest(deliver, source.remove):
-        pass
+    Spool(home / "spool", source.location).deliver_all(source)
     return merge(with_progress(source.select(Query(attachments="all"))), target)

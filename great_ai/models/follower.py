@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from great_ai.errors import StorageError
+from great_ai.large_file.names import is_alias
 from great_ai.models import trials
 from great_ai.models.candidate import Candidate
 from great_ai.models.loading import ModelSource
 from great_ai.models.notes import Notes
-from great_ai.models.requests import ModelRequest, Wanted, is_alias
+from great_ai.models.requests import ModelRequest, Wanted
 from great_ai.models.sets import VersionResolver
 from great_ai.models.trials import Occasion, Trial
 

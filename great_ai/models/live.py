@@ -9,12 +9,13 @@ from typing import Any
 from weakref import WeakSet
 
 from great_ai.home import home
+from great_ai.large_file.names import is_alias
 from great_ai.large_file.repository import Repository
 from great_ai.models.follower import Follower
 from great_ai.models.freeing import RetiredModels
 from great_ai.models.loading import ModelSource
 from great_ai.models.notes import Notes
-from great_ai.models.requests import ModelRequest, Wanted, is_alias
+from great_ai.models.requests import ModelRequest, Wanted
 from great_ai.models.sets import ModelSet, VersionResolver, resolve_as_known
 from great_ai.models.trials import Occasion
 from great_ai.utilities import inheritance

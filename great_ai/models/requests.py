@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from great_ai.large_file.names import LATEST
+from great_ai.large_file.names import is_alias
 
 Wanted = tuple[str, int | str]
 """A model's key, and a number, an alias or "latest"."""
@@ -26,7 +26,3 @@ class ModelRequest:
     @property
     def follows_alias(self) -> bool:
         return is_alias(self.version)
-
-
-def is_alias(version: int | str) -> bool:
-    return isinstance(version, str) and version != LATEST and not version.isdecimal()

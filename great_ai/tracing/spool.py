@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from great_ai.errors import StorageError
+from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Record
 from great_ai.tracing.formats import parse
 from great_ai.tracing.sqlite.database import Database
@@ -68,6 +69,16 @@ class Spool:
             return 0
         with self._database.reading() as connection:
             return int(connection.execute("SELECT count(*) FROM waiting").fetchone()[0])
+
+    def deliver_all(self, store: Collection) -> None:
+        """Hand over every trace that is due. A failure of the store is raised."""
+
+        def insert(records: Sequence[Record]) -> list[Record]:
+            store.insert(records)
+            return []
+
+        while self.deliver_oldest(insert, store.remove):
+            pass
 
     def deliver_oldest(
         self,
