@@ -3,6 +3,7 @@
 import csv
 import json
 import tempfile
+from base64 import b64decode
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TextIO
@@ -15,7 +16,9 @@ from great_ai.tracing.documents import Document, to_document, to_trace
 from great_ai.tracing.formats import upgrade
 from great_ai.tracing.responses import to_response
 from great_ai.tracing.trace import BASIC_FIELDS
-from great_ai.values.encoding import Json
+from great_ai.values.encoding import TAG, Json
+from great_ai.values.files import files_in
+from great_ai.values.images import read_image
 
 _CSV_FIELDS = [name for name in BASIC_FIELDS if name != "logged_values"]
 _FORMULA_SIGNS = ("=", "+", "-", "@")
@@ -91,6 +94,10 @@ def _checked(line: Json) -> Document:
     document["feedback"] = as_written["feedback"]
     json.dumps(document, allow_nan=False, ensure_ascii=False).encode()
     to_response(document)
+    # A stored image is decoded only when it is used, so damage past its header is looked for here.
+    for file in files_in([document["logged_values"], document["output"], document["feedback"]]):
+        if file[TAG] == "image":
+            read_image(b64decode(file["base64"]))
     return document
 
 

@@ -35,7 +35,7 @@ from great_ai.tracing.transfer import merge
 from tests.dashboard.client import Dashboard
 from tests.server.in_process import ask, predict
 from tests.server.running import great_ai
-from tests.tracing.stores import open_driver, trace
+from tests.tracing.stores import open_driver, record, trace
 
 MIB = 2**20
 on_both = pytest.mark.parametrize("kind", ["sqlite", "mongodb"])
@@ -205,6 +205,14 @@ def test_an_export_carries_files_into_any_store(measure, collection, tmp_path):
         target = open_driver(other, tmp_path / "other")
         merge(read_json_lines(Path("all.jsonl")), collection_of(target))
         assert target.get(trace_id).input == noise(2 * MIB)
+
+
+def test_an_import_refuses_a_photo_that_is_cut_short():
+    document = record("a").document
+    document["output"] = {"$type": "image", "base64": b64encode(jpeg(100)[:2000]).decode()}
+    Path("cut.jsonl").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match="not a whole image"):
+        list(read_json_lines(Path("cut.jsonl")))
 
 
 def test_the_commands_carry_files(mongo_credentials):
