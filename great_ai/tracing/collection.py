@@ -2,11 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from great_ai.errors import StorageError
+from great_ai.home import home
 from great_ai.tracing.attachments import Wanted
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.query import Query
+from great_ai.tracing.state.base import SharedState
 from great_ai.tracing.usage import Usage
 from great_ai.values.encoding import Json, clean_text
 
@@ -50,6 +53,13 @@ class Collection(ABC):
     @abstractmethod
     def count(self, query: Query) -> int:
         """How many traces match, whatever the page."""
+
+    @cached_property
+    def state(self) -> SharedState:
+        """What the store's services share. By default it is in the home, so on one machine."""
+        from great_ai.tracing.state.files import FileState
+
+        return FileState(home() / "state", self.location)
 
     def fetch(self, trace_id: str, attachments: Wanted = "all") -> Document | None:
         return next(iter(self.fetch_many([clean_text(trace_id)], attachments)), None)

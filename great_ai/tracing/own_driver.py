@@ -36,6 +36,8 @@ class DriverCollection(Collection):
             else f"{type(driver).__module__}.{type(driver).__qualname__}"
         )
         self._keeps_field: dict[str, bool] = {}
+        if isinstance(driver, CollectionDriver):
+            self.state = driver._collection.state
 
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
         new: dict[str, Trace[Any]] = {}

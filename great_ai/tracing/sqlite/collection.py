@@ -20,6 +20,7 @@ from great_ai.tracing.sqlite.database import Database
 from great_ai.tracing.sqlite.schema import MIGRATIONS
 from great_ai.tracing.sqlite.space import Space
 from great_ai.tracing.sqlite.translation import Translation
+from great_ai.tracing.state.sqlite import SqliteState
 from great_ai.tracing.usage import Usage
 from great_ai.utilities.iterables import chunk
 from great_ai.values.encoding import TAG, Json, clean_text
@@ -40,6 +41,7 @@ class SqliteCollection(Collection):
         self.location = str(path)
         self._database = Database(path, MIGRATIONS)
         self._space = Space(self._database)
+        self.state = SqliteState(self._database)
         self._tag_sets: dict[tuple[str, ...], int] = {}
 
     def exists(self) -> bool:

@@ -51,4 +51,14 @@ _VERSION_3 = (
     END""",
 )
 
-MIGRATIONS = (_VERSION_1, _VERSION_2, _VERSION_3)
+_SHARED_STATE = (
+    """CREATE TABLE shared_state (
+        key TEXT PRIMARY KEY,
+        revision INTEGER NOT NULL,
+        value TEXT NOT NULL
+    )""",
+)
+
+_VERSION_4 = (*_SHARED_STATE,)
+
+MIGRATIONS = (_VERSION_1, _VERSION_2, _VERSION_3, _VERSION_4)

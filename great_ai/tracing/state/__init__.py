@@ -1,0 +1,1 @@
+"""Small JSON documents, kept beside the traces, that workers and machines share."""
