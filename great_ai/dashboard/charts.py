@@ -41,6 +41,8 @@ def chart(
         "margin": {"l": 8, "r": 8, "t": 28, "b": 8},
         "font": {"family": "Inter, system-ui, sans-serif", "size": 12, "color": "#5b6678"},
         "colorway": PALETTE,
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
         "xaxis": {**_AXIS, "showgrid": False, "showline": True, "fixedrange": True, **(x or {})},
         "yaxis": {**_AXIS, "rangemode": "tozero", "fixedrange": True, "nticks": 6, **(y or {})},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
@@ -67,6 +69,11 @@ def bars(name: str, x: list[Any], y: list[Any], colour: str, **more: Any) -> Ser
 def line(name: str, x: list[Any], y: list[Any], colour: str, **more: Any) -> Series:
     style = {"mode": "lines+markers", "line": {"color": colour, "width": 2}, "marker": {"size": 4}}
     return {"type": "scatter", "name": plain(name), "x": x, "y": y, **style, **more}
+
+
+def band(name: str, x: list[Any], low: list[Any], high: list[Any], colour: str) -> Series:
+    """A pale area between two lines, such as an interval. `None` leaves a gap."""
+    return {"type": "band", "name": plain(name), "x": x, "low": low, "y": high, "colour": colour}
 
 
 def time_axis(starts: list[datetime], width: timedelta) -> dict[str, Any]:
