@@ -1,9 +1,21 @@
 """Ready-made return types, which monitoring can score and the dashboard can draw."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    computed_field,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import from_json
+
+_ROUNDING = 0.00501  # what two decimals may take from each probability
+_MOST_ROUNDING = 0.1
 
 
 def _scalar(value: Any) -> Any:
@@ -13,6 +25,12 @@ def _scalar(value: Any) -> Any:
 
 _Label = Annotated[str | bool | int | float, BeforeValidator(_scalar)]
 _Number = Annotated[int | float, BeforeValidator(_scalar)]
+_Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_scalar)]
+
+
+def add_up_to_one(total: float, count: int) -> bool:
+    """Whether that many probabilities make a whole, had they been rounded to two decimals."""
+    return abs(total - 1) <= min(_ROUNDING * count, _MOST_ROUNDING)
 
 
 class _Output(BaseModel):
@@ -36,6 +54,53 @@ class ClassificationOutput(_Output):
     label: _Label
     confidence: float
     explanation: Any = None
+
+
+class ProbabilityOutput(_Output):
+    """The probability of each label. They add up to 1.
+
+    The labels are all text, all integers or all booleans. With scikit-learn:
+    `ProbabilityOutput(dict(zip(model.classes_, model.predict_proba([row])[0])))`.
+    """
+
+    probabilities: dict[_Label, _Probability] = Field(min_length=1)
+    explanation: Any = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def label(self) -> str | bool | int | float:
+        """The likeliest label, or the first of those that are equally likely."""
+        return max(self.probabilities, key=self.probabilities.__getitem__)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def confidence(self) -> float:
+        """The probability of `label`."""
+        return max(self.probabilities.values())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _restore_labels(cls, fields: Any) -> Any:
+        """JSON's keys are always text, but the `label` beside them has kept its type."""
+        if not isinstance(fields, Mapping) or type(fields.get("label")) not in (bool, int, float):
+            return fields
+        table = fields.get("probabilities")
+        if not isinstance(table, Mapping) or not all(type(key) is str for key in table):
+            return fields
+        return {**fields, "probabilities": {from_json(key): p for key, p in table.items()}}
+
+    @field_validator("probabilities")
+    @classmethod
+    def _check_whole(cls, probabilities: dict[Any, float]) -> dict[Any, float]:
+        if len({type(label) for label in probabilities}) > 1:
+            raise ValueError("the labels must be all text, all integers or all booleans")
+        total = sum(probabilities.values())
+        if not add_up_to_one(total, len(probabilities)):
+            raise ValueError(
+                f"the probabilities add up to {total:.4g}, not 1. Give every label, or use "
+                "MultiLabelClassificationOutput where several can be right at once"
+            )
+        return probabilities
 
 
 class MultiLabelClassificationOutput(_Output):

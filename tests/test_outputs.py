@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,8 @@ from great_ai import (
     RegressionOutput,
     Span,
 )
+from great_ai.outputs import ProbabilityOutput
+from great_ai.values.wire import to_plain
 from tests.stored import stored_traces
 
 
@@ -48,3 +52,41 @@ def test_pytorchs_values_are_data():
     assert repr(classify().output.label) == "1"
     assert classify().output.explanation is not scores
     assert stored_traces()[0].output["explanation"].tolist() == [0.25, 0.75]
+
+
+@pytest.mark.parametrize(
+    "labels", [["no", "yes"], ["0", "1"], [0, 1], [False, True], np.array([3, 7]), [0.0, 1.0]]
+)
+def test_the_labels_of_probabilities_keep_their_type_in_the_store_and_as_json(labels):
+    @GreatAI.create
+    def predict() -> ProbabilityOutput:
+        return ProbabilityOutput(dict(zip(labels, np.float32([0.25, 0.75]), strict=True)))
+
+    output = predict().output
+    plain = np.array(labels).tolist()
+    assert (repr(output.label), output.confidence) == (repr(plain[1]), 0.75)
+    stored = stored_traces()[0].output
+    for copy in (stored, to_plain(output), json.loads(output.model_dump_json())):
+        assert repr([*ProbabilityOutput.model_validate(copy).probabilities]) == repr(plain)
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "message"),
+    [
+        ({}, "at least 1"),
+        ({"a": 0.7, "b": 0.7}, "add up to 1.4"),
+        ({"a": 0.2, "b": 0.2}, "add up to 0.4"),
+        ({"a": 1.5, "b": -0.5}, "less than or equal to 1"),
+        ({"a": float("nan"), "b": 1}, "probabilities.a"),
+        ({"a": 0.5, 1: 0.5}, "all text"),
+        ([0.5, 0.5], "dictionary"),
+    ],
+)
+def test_what_is_no_distribution_is_refused(probabilities, message):
+    with pytest.raises(ValueError, match=message):
+        ProbabilityOutput(probabilities)
+
+
+def test_rounded_probabilities_are_kept_and_the_first_of_equals_is_the_label():
+    output = ProbabilityOutput({"c": 0.33, "a": 0.33, "b": 0.33}, "why")
+    assert (output.label, output.confidence, output.explanation) == ("c", 0.33, "why")

@@ -1,0 +1,129 @@
+"""A stored value as a head, which many calls share, and numbers, which differ from call to call.
+
+A million calls then need Python for a few heads, and NumPy for the rest. A head is the list
+`[form, detail, rest]`, where `rest` has the fields of a record that no built-in metric reads.
+
+| Form           | Detail              | Numbers                                                |
+|----------------|---------------------|--------------------------------------------------------|
+| value          | The stored value    |                                                        |
+| float, int     |                     | The number                                             |
+| array          | Its dtype and shape | Its only number                                        |
+| regression     |                     | The value                                              |
+| classification | The label           | The confidence                                         |
+| probabilities  | The labels          | The place of the likeliest label, then each one's share |
+"""
+
+from collections.abc import Sequence
+from math import isfinite, prod
+
+from great_ai.monitoring.scores import answers
+from great_ai.values.decoding import decode
+from great_ai.values.encoding import TAG, Json, encode
+
+GIST_VERSION = 1
+"""Gists are stored, so any change to what `gist` gives must raise this."""
+
+NUMBER_FORMS = ("float", "int", "array", "regression")
+
+_LARGEST_SHARED_INT = 1000
+_LARGEST_EXACT_INT = 2**53
+
+
+def gist(stored: Json, *, whole: bool = False) -> tuple[Json, Sequence[float]]:
+    """The head and the numbers of an output, or of feedback.
+
+    Args:
+        stored: The value in its stored form.
+        whole: Keep what no built-in metric reads, such as an explanation. A user's metric may.
+    """
+    if type(stored) is float:
+        return ["float", None, None], (stored,)
+    if type(stored) is int and _LARGEST_SHARED_INT < abs(stored) <= _LARGEST_EXACT_INT:
+        return ["int", None, None], (stored,)
+    if type(stored) is dict and (found := _gist_of_dict(stored, whole)):
+        return found
+    return ["value", stored if whole else _trimmed(stored), None], ()
+
+
+def stored_value(head: Json, numbers: Sequence[float]) -> Json:
+    """The way back from `gist`, less whatever that left out."""
+    form, detail, rest = head
+    match form:
+        case "float":
+            return numbers[0]
+        case "int":
+            return int(numbers[0])
+        case "array":
+            import numpy as np
+
+            return encode(np.full(detail["shape"], numbers[0], detail["dtype"]))
+        case "regression":
+            return {"value": numbers[0], **rest}
+        case "classification":
+            return {"label": detail, "confidence": numbers[0], **rest}
+        case "probabilities":
+            return _stored_probabilities(detail, numbers, rest)
+    return detail
+
+
+def _gist_of_dict(stored: dict[str, Json], whole: bool) -> tuple[Json, Sequence[float]] | None:
+    def rest(*taken: str) -> dict[str, Json]:
+        return {key: item for key, item in stored.items() if key not in taken} if whole else {}
+
+    if answers.is_regression(stored):
+        if type(stored["value"]) not in (int, float):
+            return None
+        return ["regression", None, rest("value")], (stored["value"],)
+
+    is_classification = answers.is_classification(stored)
+    has_table = type(stored.get("probabilities")) is dict
+    if (has_table or not is_classification) and (table := answers.probabilities_of(stored)):
+        likeliest = answers.label_of(stored)
+        if likeliest is None:
+            likeliest = max(table, key=table.__getitem__)
+        if likeliest in table:
+            labels = list(table) if whole else sorted(table, key=str)
+            others = rest("probabilities", "label", "confidence") if has_table else None
+            numbers = (labels.index(likeliest), *(table[label] for label in labels))
+            return ["probabilities", labels, others], numbers
+
+    if is_classification and type(stored.get("confidence")) in (int, float):
+        head = ["classification", stored["label"], rest("label", "confidence")]
+        return head, (stored["confidence"],)
+
+    if stored.get(TAG) == "array" and "f" in stored["dtype"] and prod(stored["shape"]) == 1:
+        number = float(decode(stored).item())
+        if isfinite(number):
+            return ["array", {"dtype": stored["dtype"], "shape": stored["shape"]}, None], (number,)
+    return None
+
+
+def _stored_probabilities(labels: list[Json], numbers: Sequence[float], rest: Json) -> Json:
+    likeliest = labels[int(numbers[0])]
+    table = dict(zip(labels, numbers[1:], strict=False))
+    confidence = table[likeliest]
+    if max(table, key=table.__getitem__) != likeliest:
+        table = {likeliest: confidence} | table  # the first of equals is the one that was said
+    if rest is None:
+        return encode(table)
+    return {"probabilities": encode(table), "label": likeliest, "confidence": confidence, **rest}
+
+
+def _trimmed(stored: Json) -> Json:
+    """Labels, spans and tags without the texts and confidences around them."""
+    if type(stored) is list and stored and all(map(answers.is_record, stored)):
+        return [_trimmed(item) for item in stored]
+    if not answers.is_record(stored):
+        return stored
+    if answers.is_classification(stored):
+        return {"label": stored["label"]}
+    if stored.keys() >= {"start", "end", "label"} and answers.spans_of([stored]):
+        return {key: stored[key] for key in ("start", "end", "label")}
+    if "labeled_tokens" in stored and answers.spans_of(stored) is not None:
+        tokens = stored["labeled_tokens"]
+        return {"labeled_tokens": [t.get("tag", t) if type(t) is dict else t for t in tokens]}
+    if "spans" in stored and answers.spans_of(stored) is not None:
+        return {"spans": _trimmed(stored["spans"])}
+    if "labels" in stored and answers.label_set_of(stored) is not None:
+        return {"labels": _trimmed(stored["labels"])}
+    return stored
