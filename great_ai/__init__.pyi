@@ -1,3 +1,4 @@
+from .alert import Alert as Alert
 from .errors import ArgumentValidationError as ArgumentValidationError
 from .errors import GreatAIError as GreatAIError
 from .errors import MissingArgumentError as MissingArgumentError
@@ -14,6 +15,7 @@ from .outputs import MultiLabelClassificationOutput as MultiLabelClassificationO
 from .outputs import RegressionOutput as RegressionOutput
 from .outputs import SequenceLabelingOutput as SequenceLabelingOutput
 from .outputs import Span as Span
+from .prediction.monitor import monitor as monitor
 from .prediction.parameter import parameter as parameter
 from .prediction.scope import current_trace_id as current_trace_id
 from .prediction.scope import log_metric as log_metric

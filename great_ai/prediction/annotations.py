@@ -64,8 +64,8 @@ def rewrite(annotation: Any, replace: Replacer, _within: tuple[Any, ...] = ()) -
     origin, arguments = get_origin(annotation), get_args(annotation)
     if annotation in _within or inspect.isroutine(annotation):  # such as `np.array`
         return Any
-    if (aliased := _aliased(annotation)) is not None:
-        return rewrite(aliased, replace, (*_within, annotation))
+    if (meant := aliased(annotation)) is not None:
+        return rewrite(meant, replace, (*_within, annotation))
     if origin in (Literal, type, collections.abc.Callable):
         return annotation
     if origin is Annotated and _reads_itself(arguments[1:]):
@@ -90,7 +90,7 @@ def rewrite(annotation: Any, replace: Replacer, _within: tuple[Any, ...] = ()) -
     return (Union if origin is types.UnionType else origin)[rewritten]
 
 
-def _aliased(annotation: Any) -> Any:
+def aliased(annotation: Any) -> Any:
     """What a `NewType` or a `type` statement stands for."""
     if isinstance(annotation, typing.NewType):
         return annotation.__supertype__

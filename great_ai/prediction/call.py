@@ -89,6 +89,8 @@ class Call:
         # The arguments.
         self.arguments: dict[str, Any] = {}
         self.logged: dict[str, Any] = {}
+        self.external_id: str | None = None
+        self.subject: str | None = None
         self.is_large = False
         """Whether its arguments or, later, its output are past `LARGE_BYTES`."""
 

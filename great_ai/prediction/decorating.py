@@ -1,4 +1,4 @@
-"""What `parameter` and `use_model` share: wrapping a function, and leaving a note on it."""
+"""What our decorators share: wrapping a function, and leaving a note on it."""
 
 import asyncio
 import functools

@@ -89,6 +89,8 @@ class Endpoint:
             given = self.function.signature.bind(args, kwargs)
         except (ArgumentValidationError, MissingArgumentError) as error:
             call.known_outcome = Outcome(error=error)
+            by_position = zip(self.function.signature.parameters, args, strict=False)
+            self._identify(call, dict(by_position) | kwargs)
             return call
         return self.begin(call, given, checks_types=True)
 
@@ -103,6 +105,8 @@ class Endpoint:
             for name, value in call.arguments.items():
                 if name not in function.secrets:
                     log_argument(call.logged, name, value)
+            if function.monitoring.identifies_calls:
+                self._identify(call, call.arguments)
             if checks_types:
                 function.signature.check(given)
             for rule in function.rules:
@@ -112,6 +116,12 @@ class Endpoint:
         else:
             call.key = caching.key_of(function, call)
         return call
+
+    def _identify(self, call: Call, arguments: dict[str, Any]) -> None:
+        """Before the checks, so that a refused call can be found and erased too."""
+        monitoring = self.function.monitoring
+        call.external_id = monitoring.external_id_in(arguments)
+        call.subject = monitoring.subject_in(arguments)
 
     # Consult the cache.
 

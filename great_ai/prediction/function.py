@@ -9,6 +9,7 @@ from great_ai.models.loading import semantic_version
 from great_ai.models.requests import ModelRequest, Wanted
 from great_ai.models.sets import ModelSet
 from great_ai.prediction.decorating import WRAPPED_MARK, is_async, is_importable, notes_on
+from great_ai.prediction.monitor import Monitoring, monitoring_of
 from great_ai.prediction.parameter import Rule
 from great_ai.prediction.signature import Signature
 from great_ai.runtime.context import Context
@@ -31,6 +32,7 @@ class Function:
         parameters = self.signature.parameters
         self.rules = [rule for rule in notes_on(func, Rule) if rule.name in parameters]
         self.secrets = {rule.name for rule in self.rules if rule.is_secret}
+        self.monitoring = monitoring_of(func, self.signature, self.secrets)
         self.own_requests = notes_on(func, ModelRequest)
         for request in self.own_requests:
             request.is_attached = True
@@ -43,6 +45,7 @@ class Function:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A saved model may hold a wrapped function of an earlier release.
+        self.monitoring = Monitoring()
         for name, value in state.items():
             setattr(self, _NAMES_IN_1_0_0.get(name, name), value)
 

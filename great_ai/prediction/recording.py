@@ -49,6 +49,10 @@ def document_of(function: Function, call: Call) -> Document:
         document["request_id"] = call.request_id
     if call.parent_id is not None:
         document["parent_id"] = call.parent_id
+    if call.external_id is not None:
+        document["external_id"] = call.external_id
+    if call.subject is not None:
+        document["subject"] = call.subject
     if outcome.error is not None:
         document["status"] = outcome.status
         document["exception"] = encode_exception(error_text(function, outcome))

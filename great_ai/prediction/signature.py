@@ -76,6 +76,11 @@ class Signature:
         self._evaluate({})
         return self._evaluated.get(_RETURN, Any)
 
+    def known_annotation(self, name: str) -> Any:
+        """A parameter's type as far as it is known now, while its module may be half run."""
+        is_variadic = self.declared.parameters[name].kind in _VARIADIC
+        return Any if is_variadic else self._evaluated.get(name, Any)
+
     @cached_property
     def defaults(self) -> dict[str, Any]:
         found = {}

@@ -44,6 +44,10 @@ class Document(TypedDict):
     format: int
     request_id: NotRequired[str]
     parent_id: NotRequired[str]
+    external_id: NotRequired[str]
+    subject: NotRequired[str]
+    rating: NotRequired[bool | float]
+    rating_comment: NotRequired[str]
     attachments: NotRequired[list[str]]
     """The keys of the trace's attachments. Only the store itself sees this field."""
 
@@ -94,6 +98,14 @@ def to_document(trace: Trace[Any]) -> Document:
         document["request_id"] = clean_text(trace.request_id)
     if trace.parent_id is not None:
         document["parent_id"] = clean_text(trace.parent_id)
+    if trace.external_id is not None:
+        document["external_id"] = clean_text(trace.external_id)
+    if trace.subject is not None:
+        document["subject"] = clean_text(trace.subject)
+    if trace.rating is not None:
+        document["rating"] = trace.rating
+    if trace.rating_comment is not None:
+        document["rating_comment"] = clean_text(trace.rating_comment)
     return document
 
 

@@ -15,14 +15,14 @@ from great_ai.tracing.collection import Collection, RefusedError
 from great_ai.tracing.documents import Document, Record, to_document, to_trace
 from great_ai.tracing.driver import CollectionDriver, TracingDatabaseDriver
 from great_ai.tracing.query import Query
-from great_ai.tracing.trace import EXTENDED_FIELDS, Trace
+from great_ai.tracing.trace import EXTENDED_FIELDS, OPTIONAL_FIELDS, Trace
 from great_ai.values.decoding import decode
 from great_ai.values.encoding import Json
 
 logger = logging.getLogger("great_ai")
 
 # The other extended fields follow from a trace's tags and exception, which every driver keeps.
-_LOSABLE_FIELDS = ("queue_time_ms", "request_id", "parent_id")
+_LOSABLE_FIELDS = ("queue_time_ms", *OPTIONAL_FIELDS)
 
 
 class DriverCollection(Collection):

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 from great_ai.tracing.attachments import Wanted
 from great_ai.tracing.documents import Document, field_of
+from great_ai.tracing.keys import keys_of
 from great_ai.tracing.trace import BASIC_FIELDS, EXTENDED_FIELDS, timestamp
 from great_ai.values.encoding import TAG, Json, clean_text
 from great_ai.values.kinds import unbox
@@ -29,8 +30,6 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 _RANKS = {int: 0, float: 0, str: 1, bool: 2}
 FIXED_RANKS = {"trace_id": 1, "created": 1, "original_execution_time_ms": 0}
 """The fields that every trace has, with a value of one rank."""
-KEY_FIELDS = ("parent_id",)
-"""The optional fields by which a store must find a trace without reading the others."""
 
 
 def _operand(value: Any) -> Any:
@@ -136,7 +135,7 @@ class Query:
 
     def matches(self, document: Document) -> bool:
         return (
-            (self.key is None or field_of(document, self.key[0]) == self.key[1])
+            (self.key is None or self.key[1] in keys_of(document, self.key[0]))
             and all(tag in document["tags"] for tag in self.tags)
             and (self.since is None or document["created"] >= self.since)
             and (self.until is None or document["created"] <= self.until)

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from great_ai.tracing.documents import Document
+from great_ai.tracing.documents import Document, field_of
+from great_ai.tracing.trace import OPTIONAL_FIELDS
 from great_ai.values.wire import untag
 
 Response = dict[str, Any]
@@ -36,10 +37,9 @@ def to_response(
         response["function"] = document["function"]
         response["status"] = document["status"]
         response["queue_time_ms"] = document["queue_time_ms"]
-    if "request_id" in document:
-        response["request_id"] = document["request_id"]
-    if "parent_id" in document:
-        response["parent_id"] = document["parent_id"]
+    for name in OPTIONAL_FIELDS:
+        if name in document:
+            response[name] = field_of(document, name)
     return response
 
 

@@ -3,12 +3,13 @@
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, StrictBool
 
 from great_ai.tracing.identity import new_identity
 from great_ai.tracing.tags import GROUND_TRUTH, Status, function_in, status_in
 
 T = TypeVar("T")
+Rating = StrictBool | Annotated[float, Field(ge=0, le=1)]
 
 UPLOADED_INPUT = "input"
 PARAMETERS_HEADER = "x-trace-parameters"
@@ -26,7 +27,10 @@ BASIC_FIELDS = (
 )
 """The fields that every format has, and that every HTTP answer shows."""
 
-EXTENDED_FIELDS = ("function", "status", "queue_time_ms", "request_id", "parent_id")
+OPTIONAL_FIELDS = ("request_id", "parent_id", "external_id", "subject", "rating", "rating_comment")
+"""The fields that a document has, and an HTTP answer shows, only where they have a value."""
+
+EXTENDED_FIELDS = ("function", "status", "queue_time_ms", *OPTIONAL_FIELDS)
 """The fields that came with format 2.
 
 Uploaded ground truth may have a column called `status`, so a logged value hides one of these.
@@ -76,6 +80,10 @@ class Trace(BaseModel, Generic[T]):
         queue_time_ms: How long a served call waited for its turn.
         request_id: The `X-Request-ID` of the request that led to the call.
         parent_id: The id of the wrapped call that made this one.
+        external_id: The value at `monitor(external_id=...)`, under which labels arrive later.
+        subject: The value at `monitor(subject=...)`; a line for each, if the rows differ in it.
+        rating: A user's opinion of the output: true or false, or a number from 0 to 1.
+        rating_comment: What the user said with it.
     """
 
     model_config = ConfigDict(defer_build=True)
@@ -97,6 +105,10 @@ class Trace(BaseModel, Generic[T]):
     queue_time_ms: FiniteFloat = 0.0
     request_id: str | None = None
     parent_id: str | None = None
+    external_id: str | None = None
+    subject: str | None = None
+    rating: Rating | None = None
+    rating_comment: str | None = None
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -14,6 +14,10 @@ FIELDS = {
     "queue_time_ms": 2.5,
     "request_id": "r",
     "parent_id": "p",
+    "external_id": "007",
+    "subject": "ann\nbob",
+    "rating": 0.5,
+    "rating_comment": "So-so",
 }
 
 

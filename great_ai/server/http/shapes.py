@@ -86,6 +86,10 @@ class StoredTrace(TypedDict):
     queue_time_ms: NotRequired[float]
     request_id: NotRequired[str]
     parent_id: NotRequired[str]
+    external_id: NotRequired[str]
+    subject: NotRequired[str]
+    rating: NotRequired[bool | float]
+    rating_comment: NotRequired[str]
 
 
 class InputProblem(TypedDict):

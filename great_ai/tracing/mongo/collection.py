@@ -17,12 +17,13 @@ from great_ai.tracing.attachments import Wanted, attach, detach
 from great_ai.tracing.collection import Collection, RefusedError
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.formats import READABLE_FORMATS
+from great_ai.tracing.keys import KEY_FIELDS
 from great_ai.tracing.mongo import attached, layout
 from great_ai.tracing.mongo.attached import Attachments
 from great_ai.tracing.mongo.layout import Stored
 from great_ai.tracing.mongo.translation import HAS_FEEDBACK, LACKS_FEEDBACK, Translation
 from great_ai.tracing.mongo.usage import Meter
-from great_ai.tracing.query import KEY_FIELDS, Query
+from great_ai.tracing.query import Query
 from great_ai.tracing.usage import Usage
 from great_ai.utilities.iterables import chunk
 from great_ai.utilities.mongo_connection import MongoConnection

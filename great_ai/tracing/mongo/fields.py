@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from great_ai.tracing.keys import BETWEEN_SUBJECTS
 from great_ai.tracing.mongo.layout import MARKER, Stored, escape
 from great_ai.tracing.tags import GROUND_TRUTH, ONLINE, OWNER_PREFIX, STATUS_BY_EXCEPTION
 
@@ -20,9 +21,18 @@ def extended_field(name: str) -> Stored:
         "status": _status_in_exception(),
         "queue_time_ms": 0,
     }
-    field = _if({"$gte": [f"${MARKER}", 2]}, f"${name}", implied.get(name))
+    stored = _subject_as_text() if name == "subject" else f"${name}"
+    field = _if({"$gte": [f"${MARKER}", 2]}, stored, implied.get(name))
     logged = f"$logged_values.{name}"
     return _if({"$eq": [{"$type": logged}, "missing"]}, field, logged)
+
+
+def _subject_as_text() -> Stored:
+    """Several subjects are stored as an array, for the index."""
+    with_next = {"$concat": ["$$value", BETWEEN_SUBJECTS, "$$this"]}
+    appended = _if({"$eq": ["$$value", None]}, "$$this", with_next)
+    joined = {"$reduce": {"input": "$subject", "initialValue": None, "in": appended}}
+    return _if({"$isArray": "$subject"}, joined, "$subject")
 
 
 def _function_in_tags() -> Stored:

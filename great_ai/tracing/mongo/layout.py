@@ -17,6 +17,7 @@ from pymongo.database import Database
 
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.formats import check_format, upgrade
+from great_ai.tracing.keys import BETWEEN_SUBJECTS, keys_of
 from great_ai.values.encoding import Json
 from great_ai.values.json_bytes import dump
 
@@ -53,6 +54,8 @@ def to_stored(record: Record, database: Database[Stored]) -> Stored:
         is_native = name in _NATIVE_FIELDS or type(value) not in (list, dict)
         stored[_STORED_NAMES[name]] = value if is_native else wrap(value)
     stored["logged_values"] = {escape(k): wrap(v) for k, v in document["logged_values"].items()}
+    if "subject" in document:  # an index finds each item of an array
+        stored["subject"] = _one_or_all(keys_of(document, "subject"))
     if len(record.json) > _SURELY_FITS_BYTES:
         _move_largest_values(stored, GridFSBucket(database, BUCKET))
     return stored
@@ -76,10 +79,16 @@ def from_stored(stored: Mapping[str, Any], database: Database[Stored]) -> Docume
         if stored_name in stored:
             value = stored[stored_name]
             document[name] = value if name in _NATIVE_FIELDS else unwrap(value)
+    if type(document.get("subject")) is list:
+        document["subject"] = BETWEEN_SUBJECTS.join(document["subject"])
     logged_values = stored["logged_values"].items()
     document["logged_values"] = {_unescape(key): unwrap(value) for key, value in logged_values}
     document["models"] = [{**model, "version": int(model["version"])} for model in stored["models"]]
     return upgrade(document)
+
+
+def _one_or_all(keys: list[str]) -> str | list[str]:
+    return keys[0] if len(keys) == 1 else keys
 
 
 def _unescape(key: str) -> str:

@@ -11,10 +11,11 @@ from typing import Any
 from great_ai.home import home
 from great_ai.tracing.attachments import Contents, Wanted, attach, detach
 from great_ai.tracing.collection import Collection
-from great_ai.tracing.documents import Document, Record, field_of
+from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.driver import CollectionDriver
 from great_ai.tracing.formats import parse
-from great_ai.tracing.query import KEY_FIELDS, Query
+from great_ai.tracing.keys import KEY_FIELDS, keys_of
+from great_ai.tracing.query import Query
 from great_ai.tracing.sqlite import attached
 from great_ai.tracing.sqlite.database import Database
 from great_ai.tracing.sqlite.schema import MIGRATIONS
@@ -28,6 +29,7 @@ from great_ai.values.json_bytes import dump
 
 # Before SQLite 3.32, a statement takes 999 parameters.
 _ROWS_A_STATEMENT = 100
+_KEYS_A_STATEMENT = 300
 _IDS_A_STATEMENT = 900
 _LARGEST_COPIED_BYTES = 4096
 _NUL = "\\u0000"
@@ -71,7 +73,7 @@ class SqliteCollection(Collection):
             part = records[start : start + _ROWS_A_STATEMENT]
             cells = list(chain.from_iterable(map(self._row, part)))
             writes.append((_insertion(len(part), replace), cells))
-            if keys := _keys(part):
+            for keys in chunk(_keys(part), _KEYS_A_STATEMENT):
                 writes.append((_insertion_of_keys(len(keys)), list(chain.from_iterable(keys))))
         linked = [record for record in records if replace or "attachments" in record.document]
         if len(writes) == 1 and not linked:
@@ -221,10 +223,11 @@ def _insertion(rows: int, replace: bool) -> str:
 
 def _keys(records: Sequence[Record]) -> list[tuple[str, str, str]]:
     return [
-        (field, field_of(record.document, field), record.document["trace_id"])
+        (field, key, record.document["trace_id"])
         for field in KEY_FIELDS
         for record in records
         if field in record.document
+        for key in keys_of(record.document, field)
     ]
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from great_ai.tracing.formats import fields_added_to_format_1, parse
+from great_ai.tracing.keys import keys_of
 from great_ai.tracing.query import (
     FIXED_RANKS,
     Filter,
@@ -74,7 +75,8 @@ class Translation:
         name, wanted = self._bind(field), self._bind(value)
         listed = f"SELECT trace_id FROM trace_keys WHERE field = {name} AND value = {wanted}"
         # The table still lists the earlier key of a trace that has been replaced.
-        return [f"trace_id IN ({listed})", f"json_extract(document, '$.{field}') = {wanted}"]
+        has_key = self._function(lambda text: value in keys_of(parse(text), field))
+        return [f"trace_id IN ({listed})", f"{has_key}(document)"]
 
     def _sieve(self, condition: Filter) -> str | None:
         """Rules most traces out without parsing them: plain JSON spells a text as it is."""

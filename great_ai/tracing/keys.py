@@ -1,0 +1,51 @@
+"""The texts by which a store finds a trace without reading the others."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import Any
+
+from great_ai.tracing.documents import Document, field_of
+from great_ai.values.encoding import Json, encode
+from great_ai.values.wire import untag
+
+KEY_FIELDS = ("parent_id", "external_id", "subject")
+"""The optional fields that every store indexes."""
+
+_LONGEST_ID = 500
+BETWEEN_SUBJECTS = "\n"
+_TO_SPACES = str.maketrans("\n\0", "  ")
+
+
+def id_text(value: Any) -> str | None:
+    """An id or a subject as it is stored and looked up, or `None` if the value cannot be one.
+
+    The numbers 7 and 7.0 are both "7", while the text "007" stays as it is.
+    """
+    return id_text_of_stored(encode(value))
+
+
+def id_text_of_stored(stored: Json) -> str | None:
+    value = untag(stored)
+    if type(value) is float and value.is_integer():
+        value = int(value)
+    if type(value) is bool:
+        return str(value).lower()
+    if type(value) not in (str, int, float):
+        return None
+    text = str(value).translate(_TO_SPACES).strip()
+    if len(text) > _LONGEST_ID:
+        return f"sha256:{sha256(text.encode()).hexdigest()}"
+    return text or None
+
+
+def as_subject(subjects: Iterable[str | None]) -> str | None:
+    """The `subject` of a call. One whose rows belong to several has a line for each."""
+    return BETWEEN_SUBJECTS.join(filter(None, dict.fromkeys(subjects))) or None
+
+
+def keys_of(document: Document, field: str) -> list[str]:
+    """The values of one of `KEY_FIELDS` that lead to this trace."""
+    text: str | None = field_of(document, field)
+    if text is None:
+        return []
+    return text.split(BETWEEN_SUBJECTS) if field == "subject" else [text]
