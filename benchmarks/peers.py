@@ -30,6 +30,7 @@ REQUIREMENTS = {
     "litserve": ["litserve==0.2.19", *_SAME_AS_OURS],
     "mlserver": ["mlserver==1.7.1", *_SAME_AS_OURS],
     "mosec": ["mosec==0.9.8", "pydantic", *_SAME_AS_OURS],
+    "evidently": ["evidently==0.7.23", "pandas<3"],
     OLD_GREAT_AI: [
         "great-ai==0.1.11",
         "pydantic<2",

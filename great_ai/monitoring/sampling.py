@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate, pairwise
@@ -14,6 +14,7 @@ from great_ai.tracing.documents import Document
 from great_ai.tracing.query import Query, SortBy
 from great_ai.tracing.tags import ONLINE
 from great_ai.tracing.trace import timestamp
+from great_ai.utilities.iterables import chunk
 
 T = TypeVar("T")
 
@@ -26,6 +27,9 @@ _DEEPEST_SPLIT = 2
 _TICK = timedelta(microseconds=1)
 _BUDGET_SECONDS = 0.4
 _ALWAYS_READ = 100
+_FEWEST_READ = 40
+_FETCHED_AT_ONCE = 20
+_MOST_FETCHED = 1000
 
 
 class Slice(NamedTuple):
@@ -61,6 +65,15 @@ class Budget:
         return self._read <= _ALWAYS_READ or time.thread_time() < self._deadline
 
 
+def within_budget(documents: Iterable[Document]) -> Iterator[Document]:
+    """Ends early where traces are large, such as those of images or tables."""
+    deadline = time.thread_time() + _BUDGET_SECONDS
+    for count, document in enumerate(documents, 1):
+        yield document
+        if count >= _FEWEST_READ and time.thread_time() > deadline:
+            return
+
+
 class Reader:
     """One function's view of a store.
 
@@ -77,6 +90,19 @@ class Reader:
         """The query for the function's own predictions."""
         since = None if period is None else self.now - period
         return Query.of(tags=(self.function, ONLINE), since=since, has_feedback=has_feedback)
+
+    def uniform(self, query: Query, size: int) -> Iterator[Document]:
+        """Up to `size` of the matches, each as likely as any other.
+
+        They come in a mixed order, so those that are read before a budget ends are uniform too.
+        """
+        trace_ids = self.traces.sample_ids(query, size)
+        # Traces may be large, but a store without an index reads all of itself for each fetch.
+        at_once = _FETCHED_AT_ONCE if self._is_indexed else _MOST_FETCHED
+        for part in chunk(trace_ids, at_once):
+            fetched = self.traces.fetch_many(part, query.attachments)
+            by_id = {document["trace_id"]: document for document in fetched}
+            yield from (by_id[trace_id] for trace_id in part if trace_id in by_id)
 
     def timeline(self, query: Query) -> Timeline:
         return Timeline(moment(query.since) if query.since else self._end(query), self.now)

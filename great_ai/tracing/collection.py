@@ -2,7 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from hashlib import sha256
+from heapq import nsmallest
 
 from great_ai.errors import StorageError
 from great_ai.home import home
@@ -69,6 +72,15 @@ class Collection(ABC):
         documents = list(self.select(query))
         is_last = len(documents) != query.take and (documents or not query.skip)
         return documents, query.skip + len(documents) if is_last else self.count(query)
+
+    def sample_ids(self, query: Query, size: int) -> list[str]:
+        """The ids of up to `size` matches, drawn evenly from all of them, in a mixed order.
+
+        The draw is the same each time, and new traces change it little.
+        """
+        documents = self.select(replace(query, attachments="none"))
+        trace_ids = (document["trace_id"] for document in documents)
+        return nsmallest(size, trace_ids, key=lambda each: sha256(each.encode()).digest())
 
     def check(self) -> None:
         """Raise `StorageError` unless the store answers."""
