@@ -189,6 +189,16 @@ class MongoCollection(Collection):
             counted = database.traces.aggregate([*plan.matching(plan.certain), {"$count": "n"}])
             return sum(int(row["n"]) for row in counted)
 
+    def sample_ids(self, query: Query, size: int) -> list[str]:
+        plan = Translation(query)
+        if not plan.is_exact or not size:
+            return super().sample_ids(query, size)
+        # `$sample` would draw anew each time.
+        hashed = {"$project": {"place": {"$toHashedIndexKey": "$_id"}}}
+        stages = [*plan.matching(plan.certain), hashed, {"$sort": {"place": 1}}, {"$limit": size}]
+        with self._database(timeout=None) as database:
+            return [row["_id"] for row in database.traces.aggregate(stages)]
+
     def page(self, query: Query) -> tuple[list[Document], int]:
         if not query.filters or not query.take:
             return super().page(query)

@@ -32,6 +32,8 @@ _ROWS_A_STATEMENT = 100
 _KEYS_A_STATEMENT = 300
 _IDS_A_STATEMENT = 900
 _LARGEST_COPIED_BYTES = 4096
+# Fibonacci hashing, which needs no more of a row than an index holds.
+_MIXED = "rowid * 2654435769 % 4294967296"
 _NUL = "\\u0000"
 
 
@@ -173,6 +175,17 @@ class SqliteCollection(Collection):
             sql = Translation(query, connection)
             statement = f"SELECT count(*) FROM traces WHERE {sql.where}"
             return int(connection.execute(statement, sql.parameters).fetchone()[0])
+
+    def sample_ids(self, query: Query, size: int) -> list[str]:
+        if not self.exists():
+            return []
+        with self._database.reading() as connection:
+            sql = Translation(query, connection)
+            rows = connection.execute(
+                f"SELECT trace_id FROM traces WHERE {sql.where} ORDER BY {_MIXED} LIMIT {size}",
+                sql.parameters,
+            )
+            return [trace_id for (trace_id,) in rows]
 
     def page(self, query: Query) -> tuple[list[Document], int]:
         if not query.filters or not self.exists():
