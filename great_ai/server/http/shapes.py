@@ -53,6 +53,11 @@ class OfFunction(BaseModel):
     function: str | None = Field(None, description="The function's name; by default the first.")
 
 
+class OfPeriod(OfFunction):
+    since: str | None = Field(None, description="An age such as `7d`, or an ISO 8601 time.")
+    until: str | None = Field(None, description="The same. Both ends belong to the period.")
+
+
 class TracePage(BaseModel):
     model_config = ConfigDict(defer_build=True)
 

@@ -6,8 +6,10 @@ from typing import TypeVar
 from flask import request
 from pydantic import BaseModel, ValidationError
 
+from great_ai.monitoring.period import Period, PeriodError
 from great_ai.prediction.conversion import problems_of
 from great_ai.server.http.replies import bad_query, unprocessable
+from great_ai.server.http.shapes import OfPeriod
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -25,3 +27,10 @@ def read_query(model: type[M]) -> M:
         return model.model_validate(request.args.to_dict())
     except ValidationError as error:
         raise unprocessable(problems_of(error), "query") from None
+
+
+def period_of(query: OfPeriod) -> Period:
+    try:
+        return Period.read(query.since, query.until)
+    except PeriodError as error:
+        raise bad_query(str(error), "value_error", error.end) from None
