@@ -20,17 +20,12 @@ from great_ai.backup.manifest import (
     Summary,
 )
 from great_ai.backup.traces import is_of_a_newer_release
+from great_ai.backup.workspace import CHECKED, UNPACKED, WORKSPACE, is_half_restored
 from great_ai.errors import StorageError
 from great_ai.home import OLD_TRACES
 from great_ai.large_file.folder import Folder, default_folder, move
 from great_ai.large_file.local import LocalStore
 from great_ai.large_file.snapshots import flush_folder
-
-# It lies inside the home, because a home is often a mounted volume, which cannot be renamed.
-_WORKSPACE = ".great-ai-restoring"
-_UNPACKED = "unpacked"
-# A copy of the manifest, which is there from when all is checked until all is in place.
-_CHECKED = "checked.json"
 
 
 def restore(path: Path, home: Path) -> Summary:
@@ -40,7 +35,7 @@ def restore(path: Path, home: Path) -> Summary:
     if not is_half_restored(home):
         _refuse_data(home, PARTS)
     with _workspace(home) as workspace:
-        unpacked, checked = workspace / _UNPACKED, workspace / _CHECKED
+        unpacked, checked = workspace / UNPACKED, workspace / CHECKED
         if not checked.exists():
             shutil.rmtree(unpacked, ignore_errors=True)
             unpacked.mkdir()
@@ -56,10 +51,6 @@ def restore(path: Path, home: Path) -> Summary:
         _move_into_place(unpacked, home)
         checked.unlink()
     return manifest.summary
-
-
-def is_half_restored(home: Path) -> bool:
-    return (home / _WORKSPACE / _CHECKED).exists()
 
 
 def _move_into_place(unpacked: Path, home: Path) -> None:
@@ -122,7 +113,7 @@ def _refuse_newer_contents(archive: Path, unpacked: Path) -> None:
 @contextmanager
 def _workspace(home: Path) -> Iterator[Path]:
     """A locked folder. Unless a restore is left half done, it goes, with any home made for it."""
-    workspace = home / _WORKSPACE
+    workspace = home / WORKSPACE
     made_folders = [folder for folder in (home, *home.parents) if not folder.exists()]
     workspace.mkdir(parents=True, exist_ok=True)
     lock = FileLock(workspace / "lock", timeout=0)
@@ -135,7 +126,7 @@ def _workspace(home: Path) -> Iterator[Path]:
     finally:
         is_over = not is_half_restored(home)
         if is_over:
-            shutil.rmtree(workspace / _UNPACKED, ignore_errors=True)
+            shutil.rmtree(workspace / UNPACKED, ignore_errors=True)
         lock.release()  # Windows cannot delete a lock that is held.
         if is_over:
             shutil.rmtree(workspace, ignore_errors=True)

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
+from great_ai.backup.workspace import WORKSPACE, has_unfinished_restore
 from great_ai.cli.reporting import table
-from great_ai.home import is_production
+from great_ai.home import home, is_production
 from great_ai.server.processes.messages import Ready, ServeOptions
 
 
@@ -59,6 +60,11 @@ def serve(
         raise ServeError(
             f"On {host or 'every address'}, other machines could read every trace. Set "
             "GREAT_AI_API_KEY and GREAT_AI_ADMIN_KEY, or pass --no-auth if a gateway guards it."
+        )
+    if has_unfinished_restore(home()):
+        raise ServeError(
+            f"A restore into {home()} has not finished, so traces or models are missing. Wait for "
+            f"it, or run `great-ai restore` again. To give it up, delete {home() / WORKSPACE}."
         )
     options = ServeOptions(
         app=app,

@@ -115,6 +115,7 @@ def test_a_restore_that_is_killed_while_unpacking_leaves_no_data(command):
     with stopped_at("great_ai.backup.archive._extract", 4, "restore", FROZEN):
         assert "Another restore" in command("restore", str(FROZEN), status=1)
     assert names_in(HOME) == [".great-ai-restoring"]
+    assert "has not finished" in command("serve", "app.py", status=1)
     command("restore", str(FROZEN))
     assert_restored()
 
@@ -128,6 +129,7 @@ def test_a_restore_that_is_killed_while_moving_is_finished_by_the_next(
     Path("other.tar").write_bytes(repacked())
     assert "another backup" in command("restore", "other.tar", status=1)
     assert "was interrupted" in command("backup", "half.tar", status=1)
+    assert "has not finished" in command("serve", "app.py", status=1)
     command("restore", str(FROZEN))
     assert_restored()
 
