@@ -1,25 +1,21 @@
 """Make a backup: whole, or not at all."""
 
-import shutil
-import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
-
-from filelock import FileLock
 
 import great_ai
 from great_ai.backup.archive import looks_like_backup, write_archive
 from great_ai.backup.files import CopiedFiles, copy_files
 from great_ai.backup.manifest import FILES_MARKER, TRACES_MARKER, Summary
-from great_ai.backup.restoring import is_half_restored
 from great_ai.backup.traces import copy_traces
+from great_ai.backup.workspace import is_half_restored
 from great_ai.errors import StorageError
 from great_ai.large_file.folder import Folder
 from great_ai.large_file.local import LocalStore
 from great_ai.large_file.snapshots import flush_folder
 from great_ai.utilities.open_files import retry_while_in_use
+from great_ai.utilities.scratch import remove_abandoned, scratch_folder
 
 _DRAFT_PREFIX = ".great-ai-backup-draft-"
 
@@ -35,7 +31,8 @@ def back_up(home: Path, files: Folder, path: Path, not_included: list[str]) -> S
         raise StorageError(f"A restore into {home} was interrupted. Run it again first.")
     created = datetime.now(UTC).isoformat(timespec="seconds")
     with ExitStack() as stack:
-        draft = stack.enter_context(_draft_folder(path.parent))
+        remove_abandoned(path.parent, _DRAFT_PREFIX)
+        draft = stack.enter_context(scratch_folder(path.parent, _DRAFT_PREFIX))
         # Traces are copied first, so that the models that made them are not too new for the backup.
         traces = copy_traces(home, draft)
         store = LocalStore(files)
@@ -76,27 +73,3 @@ def _check_destination(path: Path) -> None:
         raise FileExistsError(
             f"{path} exists, and is not an earlier backup. Give the name of a new file."
         )
-
-
-@contextmanager
-def _draft_folder(parent: Path) -> Iterator[Path]:
-    """A hidden folder, locked while it is in use. Those that killed backups left are removed."""
-    for abandoned in parent.glob(f"{_DRAFT_PREFIX}*"):
-        if abandoned.is_dir():
-            with suppress(OSError):  # it is in use, or is another user's
-                with FileLock(f"{abandoned}.lock", timeout=0):
-                    pass
-                _remove_draft(abandoned)
-    draft = parent / f"{_DRAFT_PREFIX}{uuid.uuid4().hex}"
-    try:
-        with FileLock(f"{draft}.lock"):
-            draft.mkdir()
-            yield draft
-    finally:
-        _remove_draft(draft)
-
-
-def _remove_draft(draft: Path) -> None:
-    shutil.rmtree(draft, ignore_errors=True)
-    with suppress(OSError):
-        Path(f"{draft}.lock").unlink()

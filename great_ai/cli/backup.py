@@ -8,6 +8,7 @@ import typer
 
 from great_ai.cli.reporting import JsonFlag, report
 from great_ai.home import home
+from great_ai.utilities.counting import counted
 
 if TYPE_CHECKING:
     from great_ai.backup.manifest import Summary
@@ -65,19 +66,15 @@ def _stores_elsewhere() -> list[str]:
 
 
 def _counts(summary: "Summary") -> str:
-    traces = _counted(summary.traces, "trace")
-    versions = _counted(summary.file_versions, "version")
+    traces = counted(summary.traces, "trace")
+    versions = counted(summary.file_versions, "version")
     return f"{traces} and {versions} of files and models"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _report(headline: str, path: Path, summary: "Summary", as_json: bool) -> None:
     lines = [headline]
     if waiting := summary.traces_waiting_for_other_stores:
-        lines.append(f"It also holds {_counted(waiting, 'trace')} waiting for another store.")
+        lines.append(f"It also holds {counted(waiting, 'trace')} waiting for another store.")
     lines += summary.not_included
     data = {"path": str(path), "home": str(home()), **asdict(summary)}
     report(data, "\n".join(lines), as_json=as_json)

@@ -2,6 +2,8 @@
 
 from datetime import datetime, timedelta
 
+from great_ai.utilities.counting import counted as counted
+
 MISSING = "\N{EN DASH}"
 DOT = " \N{MIDDLE DOT} "
 
@@ -38,10 +40,6 @@ def size(count: float) -> str:
             return f"{count:.0f} {unit}" if unit == "bytes" else f"{count:.1f} {unit}"
         count /= 1024
     return f"{count:,.1f} GiB"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def moment(created: str, *, in_full: bool = False) -> str:

@@ -2,16 +2,14 @@
 
 import os
 import pickle
-import shutil
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from great_ai.home import OLD_TRACES, home, migration_marker
 from great_ai.large_file.names import split_version
 from great_ai.utilities.open_files import is_in_use, retry_while_in_use
+from great_ai.utilities.scratch import remove_abandoned, scratch_folder
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -37,23 +35,12 @@ class Folder:
     def lock(self, key: str) -> "BaseFileLock":
         return _lock(self.private / "locks" / key)
 
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
+    def scratch(self) -> AbstractContextManager[Path]:
         """An empty folder on the same file system, locked for as long as it is in use."""
-        path = self._scratch / uuid.uuid4().hex
-        try:
-            with _lock(path):
-                path.mkdir()
-                yield path
-        finally:
-            _remove_scratch(path)
+        return scratch_folder(self._scratch)
 
     def remove_abandoned_scratch(self) -> None:
-        for child in children(self._scratch):
-            path = self._scratch / child
-            if not path.suffix:
-                with suppress(TimeoutError), _lock(path).acquire(timeout=0):
-                    _remove_scratch(path)
+        remove_abandoned(self._scratch)
 
     def write(self, path: Path, text: str) -> None:
         """Replace a small file in one step."""
@@ -146,9 +133,3 @@ def _lock(path: Path) -> "BaseFileLock":
 
     path.parent.mkdir(parents=True, exist_ok=True)
     return FileLock(f"{path}.lock", thread_local=False)
-
-
-def _remove_scratch(path: Path) -> None:
-    shutil.rmtree(path, ignore_errors=True)
-    with suppress(OSError):
-        path.with_suffix(".lock").unlink()

@@ -13,10 +13,14 @@ from pymongo.database import Database
 
 from great_ai.errors import StorageError
 
+# MongoDB's error codes.
+UNAUTHORISED = 13
+DUPLICATE_KEY = 11000
+
 _SMALL_REQUEST_SECONDS = 5
 _DEFAULTS: dict[str, Any] = {"serverSelectionTimeoutMS": 5_000, "socketTimeoutMS": 60_000}
 _TIMEOUT_OPTIONS = ("serverSelectionTimeoutMS", "socketTimeoutMS", "timeoutMS")
-_UNAUTHORISED, _AUTHENTICATION_FAILED = 13, 18
+_AUTHENTICATION_FAILED = 18
 _HOST = r"(?:\[[^\]]*\]|[^:,]*)(?::\d+)?"
 
 _Client = pymongo.MongoClient[dict[str, Any]]
@@ -131,7 +135,7 @@ def _cause(error: errors.PyMongoError) -> str:
     match error:
         case errors.OperationFailure() if error.code == _AUTHENTICATION_FAILED:
             return "refused the user name or password. Correct mongo_connection_string."
-        case errors.OperationFailure() if error.code == _UNAUTHORISED:
+        case errors.OperationFailure() if error.code == UNAUTHORISED:
             return "denied access. Name a user with readWrite in mongo_connection_string."
         case errors.ConnectionFailure() if reason := _tls_failure(str(error)):
             return (

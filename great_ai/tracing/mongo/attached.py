@@ -16,13 +16,13 @@ from pymongo.database import Database
 
 from great_ai.tracing.attachments import Contents
 from great_ai.tracing.mongo.layout import MARKER, Stored
+from great_ai.utilities.mongo_connection import DUPLICATE_KEY
 
 COLLECTION = "trace_attachments"
 
 _PIECE_BYTES = 4 * 2**20
 _ABANDONED_AFTER = timedelta(hours=1)
 _ABANDONED_AT_ONCE = 1000
-_DUPLICATE_KEY = 11000
 
 
 def create_indexes(database: Database[Stored]) -> None:
@@ -99,7 +99,7 @@ class Attachments:
         except errors.BulkWriteError as error:
             # Another process may be storing the same content.
             codes = {refusal["code"] for refusal in error.details["writeErrors"]}
-            if codes != {_DUPLICATE_KEY} or error.details["writeConcernErrors"]:
+            if codes != {DUPLICATE_KEY} or error.details["writeConcernErrors"]:
                 raise
         return True
 

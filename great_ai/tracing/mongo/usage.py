@@ -6,9 +6,9 @@ from pymongo.database import Database
 from great_ai.tracing.mongo import attached, layout
 from great_ai.tracing.mongo.layout import Stored
 from great_ai.tracing.usage import Disk, Usage
+from great_ai.utilities.mongo_connection import UNAUTHORISED
 
 _COLLECTIONS = ("traces", attached.COLLECTION, f"{layout.BUCKET}.chunks")
-_UNAUTHORISED = 13
 _NO_SUCH_COLLECTION = 26
 
 
@@ -44,7 +44,7 @@ def _reported(database: Database[Stored]) -> Usage | None:
         shards = [shard for name in _COLLECTIONS for shard in _statistics(database, name)]
         server = database.command("dbStats")
     except errors.OperationFailure as error:
-        if error.code == _UNAUTHORISED:
+        if error.code == UNAUTHORISED:
             return None
         raise
     disk = None
