@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Iterable, Mapping
-from functools import partial
 from typing import Any
 from weakref import WeakSet
 
@@ -16,7 +15,7 @@ from great_ai.models.freeing import RetiredModels
 from great_ai.models.loading import ModelSource
 from great_ai.models.notes import Notes
 from great_ai.models.requests import ModelRequest, Wanted
-from great_ai.models.sets import ModelSet, VersionResolver, resolve_as_known
+from great_ai.models.sets import ModelSet, VersionResolver
 from great_ai.models.trials import Occasion
 from great_ai.utilities import inheritance
 
@@ -35,13 +34,15 @@ class LiveModels:
         is_serving: Whether a version that cannot be had gives way to the last good one.
     """
 
+    starts_out_serving = False
+    """A worker of `serve` sets it, because its app may use a model when it is imported."""
+
     def __init__(self) -> None:
         self.stand_ins: Mapping[str, Any] = inheritance.inherited("stand-in models") or {}
         # A worker process takes its versions as the process that started it says.
         inherited: VersionResolver | None = inheritance.inherited(RESOLVER)
         self._resolver = inherited or ModelSource.resolve
-        # A worker of `serve` is serving from the first, as its app may use a model at import.
-        self.is_serving = inherited is not None and not _is_from_a_map(inherited)
+        self.is_serving = self.starts_out_serving
         self._lock = threading.RLock()
         self._requests: WeakSet[ModelRequest] = WeakSet()
         self._apps: dict[str, str] = {}
@@ -159,7 +160,3 @@ class LiveModels:
                 notes = Notes(self._home, self._location, key, self._apps.get(key, ""))
                 self._followers[wanted] = Follower(wanted, self._source, self._resolver, notes)
             return self._followers[wanted]
-
-
-def _is_from_a_map(resolver: VersionResolver) -> bool:
-    return isinstance(resolver, partial) and resolver.func is resolve_as_known

@@ -56,24 +56,28 @@ class ModelSource:
                 f"The model {key!r} is missing. Add it to isolated(models=...), which has: {given}."
             ) from error
 
-    def load(self, request: ModelRequest, version: int) -> LoadedModel:
+    def load(
+        self, request: ModelRequest, version: int, before_loader: Callable[[], None] = lambda: None
+    ) -> LoadedModel:
+        """`before_loader` is called once the version is on this machine, unless it is in memory."""
         key = request.key
         if key in self.stand_ins:
             return LoadedModel(key, version, self.stand_ins[key])
         identity = (self.repository.location, key, version, request.loader)
         with self._locks.setdefault((key, version), threading.RLock()):
             if (model := self._in_memory.get(identity)) is None:
-                path, metadata = self.fetch(key, version)
+                path, metadata = self._fetch(key, version)
                 if changed := provenance.differences(metadata):
                     logger.warning(
                         "The model %s:%d was saved with %s.", key, version, ", ".join(changed)
                     )
                 loader = request.loader or _default_loader(f"{key}:{version}")
+                before_loader()
                 model = LoadedModel(key, version, loader(path))
                 self._in_memory[identity] = model
             return model
 
-    def fetch(self, key: str, version: int) -> tuple[Path, Mapping[str, str]]:
+    def _fetch(self, key: str, version: int) -> tuple[Path, Mapping[str, str]]:
         """The version's file or folder on this machine, and its metadata."""
         if cached := self._cached.get(key, {}).get(version):
             return cached.path, cached.metadata

@@ -88,6 +88,7 @@ class Trial:
                 self._note_death(record)
             self._raise_unless_due(record, ledger, occasion)
             try:
+                # A process that is killed during the download has learnt nothing about the version.
                 models = self._load(requests, record, before_loader=lambda: self._note_try(record))
                 self._note_success(record)
             finally:
@@ -98,10 +99,7 @@ class Trial:
         self, requests: Sequence[ModelRequest], record: _Record, before_loader: Callable[[], None]
     ) -> list[LoadedModel]:
         try:
-            # A process that is killed during the download has learnt nothing about the version.
-            self._source.fetch(self._key, self._version)
-            before_loader()
-            return [self._source.load(request, self._version) for request in requests]
+            return [self._source.load(each, self._version, before_loader) for each in requests]
         except BaseException as error:  # a loader may call `sys.exit`
             record.errors += 1
             record.reason = f"{type(error).__name__}: {error}"

@@ -172,3 +172,13 @@ def test_a_script_gets_the_error_and_no_older_version():
     promote_model("m", 1)
     with runtime.default.replaced_by(None), pytest.raises(RuntimeError, match="bad weights"):
         wrapped()()
+
+
+def test_a_trial_fetches_its_version_once(monkeypatch):
+    worker, fetched = Worker(), []
+    fetch = worker.source.repository.fetch
+    monkeypatch.setattr(
+        worker.source.repository, "fetch", lambda *which: fetched.append(which) or fetch(*which)
+    )
+    assert worker.gets_it()
+    assert fetched == [("m", 0)]

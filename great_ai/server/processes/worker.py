@@ -18,7 +18,7 @@ from prometheus_client import Metric
 from great_ai import runtime
 from great_ai.errors import GreatAIError
 from great_ai.models import agreement
-from great_ai.models.live import RESOLVER
+from great_ai.models.live import RESOLVER, LiveModels
 from great_ai.models.trials import withdraw_trials
 from great_ai.server.apps import files
 from great_ai.server.apps.finding import load_service
@@ -56,6 +56,7 @@ class Worker:
     def run(self) -> None:
         threading.Thread(target=self._follow_orders, name="great-ai-orders", daemon=True).start()
         # The app makes the runtime when it is imported, and may ask for a model right then.
+        LiveModels.starts_out_serving = True
         agreement.use_referee(self._supervisor.agree_on_latest)
         inheritance.received[RESOLVER] = pickle.dumps(agreement.resolve_as_agreed)
         if self._options.reloads:
