@@ -7,6 +7,7 @@ from great_ai.tracing.documents import Document, Record, map_values
 from great_ai.values.encoding import Json, content_of, encode, is_whole, summarise
 from great_ai.values.files import LARGE, files_in, head_of, is_file, map_files, size_of, summary_of
 from great_ai.values.json_bytes import dump
+from great_ai.values.number_lists import SHORTEST_JSON_BYTES, with_arrays_for_lists
 
 _LARGE_KEY = dump(LARGE)
 
@@ -18,6 +19,12 @@ class TooLargeError(ValueError):
 def bounded_record(document: Document, limits: Limits) -> Record:
     """The record of a prediction, with a summary in place of each value that is too large."""
     json = dump(document)
+    if len(json) >= SHORTEST_JSON_BYTES:
+        logged = document["logged_values"]
+        compact = {key: with_arrays_for_lists(value) for key, value in logged.items()}
+        if compact != logged:
+            document = {**document, "logged_values": compact}
+            json = dump(document)
     if len(json) <= limits.max_value_bytes and len(json) <= limits.max_file_bytes:
         return Record(document, json)
 

@@ -48,7 +48,8 @@ def _array(encoded: Json) -> Any:
         flat = np.frombuffer(bytearray(b64decode(encoded["base64"])), encoded["dtype"])
     else:
         flat = np.fromiter(decode(encoded["items"]), object).astype(encoded["dtype"])
-    return flat.reshape(encoded["shape"])
+    array = flat.reshape(encoded["shape"])
+    return array.tolist() if encoded.get("is_list") else array
 
 
 def _column(encoded: Json) -> Any:

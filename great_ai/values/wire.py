@@ -44,6 +44,8 @@ def untag(encoded: Json) -> Json:
             return untag(encoded["items"])
         case "dict":
             return {_key(key): untag(item) for key, item in encoded["items"]}
+        case "array" if encoded.get("is_list"):
+            return decode(encoded)
         case "array":
             return _nested_lists(decode(encoded))
         case "frame":

@@ -114,6 +114,24 @@ def test_pixels_sent_as_json_are_small_and_train_again(driver, stored_sizes):
 
 
 @on_both
+def test_pixels_for_a_parameter_of_lists_are_small_and_come_back_as_lists(driver, stored_sizes):
+    configure(tracing_database_factory=lambda: driver)
+
+    @GreatAI.create
+    def height(pixels: list[list[list[int]]] | list[list[list[float]]]) -> int:
+        return len(pixels)
+
+    pixels = np.random.default_rng(0).integers(0, 256, (224, 224, 3))
+    for sent in (pixels.tolist(), (pixels / 255).tolist()):
+        trace_id = predict(height, pixels=sent).json()["trace_id"]
+        give_feedback(height, trace_id, 1)
+        assert repr(query_ground_truth()[-1].input) == repr(sent)
+        shown = ask(height, "GET", f"/traces/{trace_id}").json()["logged_values"]
+        assert shown["arg:pixels:value"] == sent
+    assert [size < 200_000 for size in stored_sizes()] == [True, True]
+
+
+@on_both
 def test_a_photo_is_kept_as_sent_and_once(driver, stored_sizes):
     configure(tracing_database_factory=lambda: driver)
 
