@@ -10,6 +10,7 @@ from heapq import nsmallest
 from great_ai.errors import StorageError
 from great_ai.home import home
 from great_ai.tracing.attachments import Wanted
+from great_ai.tracing.blocks.base import Blocks
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.query import Query
 from great_ai.tracing.state.base import SharedState
@@ -32,6 +33,9 @@ class Collection(ABC):
 
     has_attachments = False
     """Whether files are kept apart from their traces. Only then may they be large."""
+
+    blocks: Blocks | None = None
+    """Where a store has them, each write that touches a labelled trace must delete its blocks."""
 
     @abstractmethod
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:

@@ -14,6 +14,7 @@ from pymongo.database import Database
 
 from great_ai.errors import StorageError
 from great_ai.tracing.attachments import Wanted, attach, detach
+from great_ai.tracing.blocks.mongo import MongoBlocks, outdating
 from great_ai.tracing.collection import Collection, RefusedError
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.formats import READABLE_FORMATS
@@ -55,6 +56,7 @@ class MongoCollection(Collection):
         )
         self.location = connection.location
         self._database = connection.database
+        self.blocks = MongoBlocks(connection)
         self._meter = Meter()
         self._asked_for_indexes: set[_IndexMaker] = set()
 
@@ -62,11 +64,13 @@ class MongoCollection(Collection):
         for whole in chunk(records, _AT_ONCE):
             part, contents = detach(whole)
             with self._database(timeout=None) as database:
+                documents = [record.document for record in part]
+                trace_ids = [document["trace_id"] for document in documents]
+                labelled = [each["created"] for each in documents if each["feedback"] is not None]
                 changing: AbstractContextManager[None] = nullcontext()
                 if contents or replace:
-                    trace_ids = [record.document["trace_id"] for record in part]
                     changing = Attachments(database).changing(trace_ids, contents)
-                with changing:
+                with changing, outdating(database, trace_ids if replace else [], labelled):
                     stored = [layout.to_stored(record, database) for record in part]
                     self._write(stored, database, replace)
             if contents:
@@ -120,7 +124,7 @@ class MongoCollection(Collection):
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
         by_id, value = {"_id": clean_text(trace_id)}, layout.wrap(feedback)
         if len(to_json(value)) < layout.SPARE_BYTES and not files_in(feedback):
-            with self._database() as database:
+            with self._database() as database, outdating(database, [by_id["_id"]]):
                 ours = {**by_id, layout.MARKER: {"$in": READABLE_FORMATS}}
                 plain = {**ours, "attachments": {"$exists": False}}
                 if database.traces.update_one(plain, {"$set": {"feedback": value}}).matched_count:
@@ -133,6 +137,7 @@ class MongoCollection(Collection):
         with (
             self._database(timeout=None) as database,
             Attachments(database).changing([by_id["_id"]], contents),
+            outdating(database, [by_id["_id"]]),
         ):
             result = database.traces.replace_one(by_id, layout.to_stored(record, database))
         if contents:
@@ -144,7 +149,8 @@ class MongoCollection(Collection):
         for part in chunk(map(clean_text, trace_ids), _AT_ONCE):
             with self._database(timeout=None) as database:
                 attachments = Attachments(database)
-                with attachments.changing(part, {}):
+                maybe_labelled = [] if spare_feedback else part
+                with attachments.changing(part, {}), outdating(database, maybe_labelled):
                     database.traces.delete_many({"_id": {"$in": part}, **condition})
                 attachments.settle_abandoned()
                 files = GridFSBucket(database, layout.BUCKET)

@@ -10,6 +10,7 @@ from typing import Any
 
 from great_ai.home import home
 from great_ai.tracing.attachments import Contents, Wanted, attach, detach
+from great_ai.tracing.blocks.sqlite import SqliteBlocks
 from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.driver import CollectionDriver
@@ -46,6 +47,7 @@ class SqliteCollection(Collection):
         self._database = Database(path, MIGRATIONS)
         self._space = Space(self._database)
         self.state = SqliteState(self._database)
+        self.blocks: SqliteBlocks = SqliteBlocks(self._database, self._space)
         self._tag_sets: dict[tuple[str, ...], int] = {}
 
     def exists(self) -> bool:
@@ -78,10 +80,13 @@ class SqliteCollection(Collection):
             for keys in chunk(_keys(part), _KEYS_A_STATEMENT):
                 writes.append((_insertion_of_keys(len(keys)), list(chain.from_iterable(keys))))
         linked = [record for record in records if replace or "attachments" in record.document]
-        if len(writes) == 1 and not linked:
+        is_labelled = any(record.document["feedback"] is not None for record in records)
+        if len(writes) == 1 and not linked and not is_labelled:
             self._database.write(*writes[0])
         elif writes:
             with self._database.transaction():
+                if replace or is_labelled:
+                    self.blocks.drop_before_writing(records, replace=replace)
                 for statement, cells in writes:
                     self._database.write(statement, cells)
                 attached.write(self._database, linked, contents)

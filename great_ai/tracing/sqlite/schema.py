@@ -59,6 +59,30 @@ _SHARED_STATE = (
     )""",
 )
 
-_VERSION_4 = (*_SHARED_STATE,)
+_LABELLED_BLOCKS = (
+    """CREATE TABLE labelled_blocks (
+        function TEXT NOT NULL,
+        series TEXT NOT NULL,
+        since TEXT NOT NULL,
+        until TEXT NOT NULL,
+        made TEXT NOT NULL,
+        mark TEXT NOT NULL,
+        content BLOB,
+        PRIMARY KEY (series, since)
+    )""",
+    "CREATE INDEX blocks_by_time ON labelled_blocks (until, since)",
+    """CREATE TRIGGER deletion_outdates_blocks AFTER DELETE ON traces WHEN old.has_feedback BEGIN
+        DELETE FROM labelled_blocks WHERE until >= old.created AND since <= old.created;
+    END""",
+    """CREATE TRIGGER update_outdates_blocks AFTER UPDATE ON traces
+    WHEN old.has_feedback OR new.has_feedback BEGIN
+        DELETE FROM labelled_blocks WHERE until >= old.created AND since <= old.created;
+    END""",
+)
+
+_VERSION_4 = (
+    *_LABELLED_BLOCKS,
+    *_SHARED_STATE,
+)
 
 MIGRATIONS = (_VERSION_1, _VERSION_2, _VERSION_3, _VERSION_4)
