@@ -22,7 +22,9 @@ def keep_lean() -> None:
     if platform.libc_ver()[0] != "glibc" or is_tuned:
         return
     libc = ctypes.CDLL(None)
-    libc.mallopt(_M_ARENA_MAX, available_cpus())  # the default is eight for each core
+    # The default is eight arenas for each core. Only the first can be trimmed in full, and
+    # threads rarely allocate at the same moment, as most need the interpreter lock.
+    libc.mallopt(_M_ARENA_MAX, max(available_cpus() // 2, 1))
     threading.Thread(target=_trim, args=[libc], name="great-ai-trim", daemon=True).start()
 
 
