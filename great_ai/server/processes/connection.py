@@ -16,44 +16,8 @@ _MOST_HEADER_BYTES = 64 * 1024
 _UNREAD_SECONDS = 30
 
 
-class IgnoringUpgrades(HttpToolsProtocol):
-    """Renames the `Upgrade` header before the parser sees it, as RFC 9110 lets us ignore it.
-
-    Java's client and `curl --http2` offer an upgrade to HTTP/2 with every request, and the parser
-    drops the body of such a request. Only asyncio's and httptools' own callbacks are used here.
-    """
-
-    _is_reading_headers = False
-    _last_bytes = b""
-
-    def on_message_begin(self) -> None:
-        self._is_reading_headers = True
-        HttpToolsProtocol.on_message_begin(self)
-
-    def on_headers_complete(self) -> None:
-        self._is_reading_headers = False
-        HttpToolsProtocol.on_headers_complete(self)
-
-    def data_received(self, data: bytes) -> None:
-        # The header's name may have begun in the previous packet.
-        overlap = self._last_bytes
-        searched = (overlap + data).lower()
-        self._last_bytes = searched[-_OVERLAP_BYTES:]
-        start = 0
-        found = searched.find(_UPGRADE_HEADER)
-        while found >= 0:
-            colon = found + _OVERLAP_BYTES - len(overlap)
-            HttpToolsProtocol.data_received(self, data[start:colon])
-            # The same bytes may be part of a body, which must stay as it is.
-            if self._is_reading_headers:
-                HttpToolsProtocol.data_received(self, b"-ignored")
-            start = colon
-            found = searched.find(_UPGRADE_HEADER, found + 1)
-        HttpToolsProtocol.data_received(self, data[start:])
-
-
-class HttpConnection(IgnoringUpgrades):
-    """Knows how long it has been quiet, so that the right ones can be closed.
+class HttpConnection(HttpToolsProtocol):
+    """Ignores upgrades, bounds headers, and knows how long it has been quiet.
 
     Attributes:
         active_at: When the client last sent something, or last got an answer.
@@ -61,7 +25,9 @@ class HttpConnection(IgnoringUpgrades):
 
     active_at = 0.0
     _keeps_alive = True
+    _is_reading_headers = False
     _header_bytes = 0
+    _last_bytes = b""
 
     def connection_made(self, transport: Any) -> None:
         self.active_at = monotonic()
@@ -72,13 +38,41 @@ class HttpConnection(IgnoringUpgrades):
         # The packet in which a request begins is not counted, as it may end the previous body.
         if self._is_reading_headers:
             self._header_bytes += len(data)
-        IgnoringUpgrades.data_received(self, data)
+        # A header's name may have begun in the previous packet.
+        searched = (self._last_bytes + data).lower()
+        self._last_bytes = searched[-_OVERLAP_BYTES:]
+        if searched.find(_UPGRADE_HEADER) >= 0:
+            data = self._rename_upgrades(data, searched)
+        HttpToolsProtocol.data_received(self, data)
         # The parser would gather headers without end.
         if self._header_bytes > _MOST_HEADER_BYTES and not self.transport.is_closing():
             self.send_400_response("The headers are too large.")
 
+    def _rename_upgrades(self, data: bytes, searched: bytes) -> bytes:
+        """Parse up to the last `Upgrade` header under another name, and return the rest.
+
+        Java's client and `curl --http2` offer an upgrade to HTTP/2 with every request, and the
+        parser drops the body of such a request. RFC 9110 lets us ignore the offer.
+        """
+        overlap = len(searched) - len(data)
+        start = 0
+        found = searched.find(_UPGRADE_HEADER)
+        while found >= 0:
+            colon = found + _OVERLAP_BYTES - overlap
+            HttpToolsProtocol.data_received(self, data[start:colon])
+            # The same bytes may be part of a body, which must stay as it is.
+            if self._is_reading_headers:
+                HttpToolsProtocol.data_received(self, b"-ignored")
+            start = colon
+            found = searched.find(_UPGRADE_HEADER, found + 1)
+        return data[start:]
+
+    def on_message_begin(self) -> None:
+        self._is_reading_headers = True
+        HttpToolsProtocol.on_message_begin(self)
+
     def pause_writing(self) -> None:
-        IgnoringUpgrades.pause_writing(self)
+        HttpToolsProtocol.pause_writing(self)
         if sys.platform == "linux":  # elsewhere a slow reader cannot be told from none
             self._abort_unless_reading(unread_before=None)
 
@@ -101,14 +95,15 @@ class HttpConnection(IgnoringUpgrades):
         return int.from_bytes(fcntl.ioctl(descriptor, termios.TIOCOUTQ, bytes(4)), sys.byteorder)
 
     def on_headers_complete(self) -> None:
+        self._is_reading_headers = False
         self._header_bytes = 0
-        IgnoringUpgrades.on_headers_complete(self)
+        HttpToolsProtocol.on_headers_complete(self)
         if not self._keeps_alive:
             self._close_after_the_answer()
 
     def on_response_complete(self) -> None:
         self.active_at = monotonic()
-        IgnoringUpgrades.on_response_complete(self)
+        HttpToolsProtocol.on_response_complete(self)
 
     @property
     def is_idle(self) -> bool:
