@@ -1,6 +1,7 @@
 """About how much memory values take, for the limits that are given in bytes."""
 
 from collections.abc import Iterable
+from operator import length_hint
 from sys import getsizeof
 from typing import Any
 
@@ -8,6 +9,7 @@ from great_ai.values.kinds import SCALAR_TYPES, Kind, fields_of, kind_of
 
 _NUMBER_TYPES = frozenset({int, float, bool})
 _NUMBER_BYTES = 32
+_TEXT_CELL_BYTES = 64
 _ONE_BYTE_MODES = ("1", "L", "P")
 
 
@@ -53,9 +55,20 @@ def _own_bytes(value: Any) -> int:
         case Kind.IMAGE:
             bytes_per_pixel = 1 if value.mode in _ONE_BYTE_MODES else 4
             return int(value.width * value.height * bytes_per_pixel)
+        case Kind.FRAME:
+            columns = [column for _, column in value.items()]
+            return getsizeof(value.index) + sum(map(_column_bytes, columns))
         case _:
-            # Frames and series count their cells themselves.
+            # A series counts its cells itself.
             return getsizeof(value)
+
+
+def _column_bytes(column: Any) -> int:
+    if getattr(column.dtype, "storage", None) != "python":
+        return int(column.memory_usage(index=False, deep=True))
+    # pandas takes several times as long to measure a column of text. A missing cell has no length.
+    characters = sum(map(length_hint, column.to_numpy()))
+    return characters + _TEXT_CELL_BYTES * len(column)
 
 
 def _parts(value: Any) -> Iterable[Any]:

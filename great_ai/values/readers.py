@@ -4,6 +4,7 @@ import binascii
 import numbers
 from base64 import b64decode
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from great_ai.values.images import read_image
@@ -82,10 +83,11 @@ def read_frame(value: Any) -> Any:
 
     if not isinstance(value, list) or not all(isinstance(row, dict) for row in value):
         raise ValueError("expected a table as a list of records")
+    columns = list(dict.fromkeys(chain.from_iterable(value)))
     # Rows that share no column would make a table far larger than the request.
-    if len(value) * len(set().union(*value)) > max(10**6, 100 * sum(map(len, value))):
+    if len(value) * len(columns) > max(10**6, 100 * sum(map(len, value))):
         raise ValueError("the records have too few columns in common to form a table")
-    return pd.DataFrame(value)
+    return pd.DataFrame(value, columns=columns or None)
 
 
 def read_series(value: Any) -> Any:

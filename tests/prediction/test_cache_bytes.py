@@ -92,3 +92,10 @@ def test_an_image_counts_by_its_pixels_and_shared_data_counts_once():
     looped = ["a" * 100_000]
     looped += [looped, looped[0]]
     assert 100_000 < footprint(looped, looped) < 101_000
+
+
+@pytest.mark.parametrize("dtype", [object, "string[python]"])
+def test_a_frame_counts_by_its_cells_also_where_some_are_missing(dtype):
+    texts = pd.Series(["a" * 1_000_000, None, "b"], dtype=dtype)
+    frame = pd.DataFrame({"text": texts, "number": [1.0, 2.0, 3.0]})
+    assert 1_000_000 < footprint(frame) < 1_002_000

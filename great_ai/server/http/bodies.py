@@ -2,6 +2,7 @@
 
 import io
 import json
+from math import inf
 from typing import Any
 
 from pydantic_core import from_json
@@ -39,8 +40,8 @@ def parse_object(
     if not isinstance(value, dict):
         raise bad_body("The body must be a JSON object.", "dict_type")
     # Each level takes two bytes and a bracket, so most bodies need not be looked into.
-    if len(body) > 2 * max_depth and body.count(b"[") + body.count(b"{") > max_depth:
-        check_depth(value, max_depth)
+    if len(body) > 2 * max_depth:
+        check_depth(value, max_depth, most_containers=body.count(b"[") + body.count(b"{"))
     return value
 
 
@@ -74,9 +75,14 @@ def _refuse_compressed(encoding: bytes) -> None:
         raise HttpError(415, detail, [(b"accept-encoding", b"identity")])
 
 
-def check_depth(value: dict[str, Any], max_depth: int) -> None:
+def check_depth(value: dict[str, Any], max_depth: int, most_containers: float = inf) -> None:
+    """`most_containers` bounds the number of lists and objects, so a table's cells are spared."""
     level: list[Any] = [value]
-    for _ in range(max_depth):
+    unseen = most_containers
+    for levels_left in reversed(range(max_depth)):
+        unseen -= len(level)
+        if unseen <= levels_left:
+            return
         items: list[Any] = []
         for container in level:
             items += container.values() if type(container) is dict else container
