@@ -25,6 +25,7 @@ from great_ai.tracing.mongo.layout import Stored
 from great_ai.tracing.mongo.translation import HAS_FEEDBACK, LACKS_FEEDBACK, Translation
 from great_ai.tracing.mongo.usage import Meter
 from great_ai.tracing.query import Query
+from great_ai.tracing.state.mongo import MongoState
 from great_ai.tracing.usage import Usage
 from great_ai.utilities.iterables import chunk
 from great_ai.utilities.mongo_connection import MongoConnection
@@ -57,6 +58,7 @@ class MongoCollection(Collection):
         self.location = connection.location
         self._database = connection.database
         self.blocks = MongoBlocks(connection)
+        self.state = MongoState(connection)
         self._meter = Meter()
         self._asked_for_indexes: set[_IndexMaker] = set()
 
