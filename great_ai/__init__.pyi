@@ -12,6 +12,7 @@ from .outputs import AnnotatedText as AnnotatedText
 from .outputs import ClassificationOutput as ClassificationOutput
 from .outputs import LabeledToken as LabeledToken
 from .outputs import MultiLabelClassificationOutput as MultiLabelClassificationOutput
+from .outputs import ProbabilityOutput as ProbabilityOutput
 from .outputs import RegressionOutput as RegressionOutput
 from .outputs import SequenceLabelingOutput as SequenceLabelingOutput
 from .outputs import Span as Span

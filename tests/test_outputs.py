@@ -8,10 +8,10 @@ from great_ai import (
     ClassificationOutput,
     GreatAI,
     LabeledToken,
+    ProbabilityOutput,
     RegressionOutput,
     Span,
 )
-from great_ai.outputs import ProbabilityOutput
 from great_ai.values.wire import to_plain
 from tests.stored import stored_traces
 

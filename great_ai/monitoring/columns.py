@@ -1,0 +1,85 @@
+"""Many stored values in little memory: the heads that they share, and an array of numbers."""
+
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from great_ai.values.encoding import Json
+
+
+@dataclass(frozen=True)
+class Column:
+    """Row `i` has the head `heads[codes[i]]` and the numbers `numbers[i]`.
+
+    Attributes:
+        heads: The distinct ones. 1, 1.0, "1" and true all differ.
+        codes: One for each row.
+        numbers: As wide as the row that has most. Each row has NaN past its own.
+    """
+
+    heads: list[Json]
+    codes: NDArray[np.int32]
+    numbers: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[Json, Sequence[float]]]) -> Self:
+        """From the head and the numbers of each row."""
+        heads = _Heads()
+        codes, sizes, flat = array("i"), array("i"), array("d")
+        for head, own in pairs:
+            codes.append(heads.code_of(head))
+            sizes.append(len(own))
+            flat.extend(own)
+        width = max(sizes, default=0)
+        numbers = np.full((len(codes), width), np.nan)
+        numbers[np.arange(width) < np.array(sizes)[:, None]] = flat
+        return cls(heads.distinct, np.array(codes, np.int32), numbers)
+
+    @classmethod
+    def joined(cls, columns: Iterable["Column"]) -> Self:
+        """The rows of one after those of another."""
+        columns = list(columns)
+        width = max((column.numbers.shape[1] for column in columns), default=0)
+        codes = np.empty(sum(map(len, columns)), np.int32)
+        numbers = np.full((len(codes), width), np.nan)
+        heads = _Heads()
+        start = 0
+        for column in columns:
+            end = start + len(column)
+            new_codes = np.array([heads.code_of(head) for head in column.heads], np.int32)
+            codes[start:end] = new_codes[column.codes]
+            numbers[start:end, : column.numbers.shape[1]] = column.numbers
+            start = end
+        return cls(heads.distinct, codes, numbers)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        """Some rows, by their numbers or by a mask, with only the heads that they have."""
+        codes = self.codes[rows]
+        is_used = np.bincount(codes, minlength=len(self.heads)) > 0
+        heads = [self.heads[code] for code in np.flatnonzero(is_used).tolist()]
+        new_codes = np.cumsum(is_used, dtype=np.int32) - 1
+        return type(self)(heads, new_codes[codes], self.numbers[rows])
+
+    def counts(self) -> NDArray[np.intp]:
+        """How many rows have each head."""
+        return np.bincount(self.codes, minlength=len(self.heads))
+
+
+class _Heads:
+    def __init__(self) -> None:
+        self.distinct: list[Json] = []
+        self._codes: dict[bytes, int] = {}
+
+    def code_of(self, head: Json) -> int:
+        code = self._codes.setdefault(orjson.dumps(head), len(self.distinct))
+        if code == len(self.distinct):
+            self.distinct.append(head)
+        return code

@@ -1,0 +1,74 @@
+"""Metrics of answers that are one number each."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from great_ai.monitoring.scores import intervals
+from great_ai.monitoring.scores.arrays import Floats, Rows
+from great_ai.monitoring.scores.intervals import Findings, Measured
+
+_MOST_CLASSES = 1000
+_FEW_CLASSES = 20
+_SMALLEST_VARIANCE = 1e-100  # dividing by it stays finite
+
+
+class Amounts:
+    """The expected and the said number of each row. NaN stands for none.
+
+    A missing answer is off by the range of the expected values, or by the largest error if that
+    is more, so that failing never pays.
+    """
+
+    def __init__(self, expected: Floats, said: Floats, fitting: Rows) -> None:
+        self.expected, self.said = expected, said
+        self.errors = np.abs(said - expected)
+        known = self.errors[fitting]
+        worst = max(np.ptp(expected[fitting]), known[~np.isnan(known)].max(initial=0))
+        self._worst = float(worst or max(abs(expected[fitting[0]]), 1))
+        self.errors[np.isnan(said)] = self._worst
+
+    def measure(self, rows: Rows) -> Findings:
+        errors = self.errors[rows]
+        squares = np.square(errors)
+        # Rows without any error give no hint of how large one would be.
+        large = 0 if errors.any() else self._worst
+        mse = intervals.mean_loss(squares, large_loss=large**2)
+        low, high = mse.interval or (0, 0)
+        return {
+            "mae": intervals.mean_loss(errors, large_loss=large),
+            "rmse": Measured(mse.value**0.5, (low**0.5, high**0.5)),
+            "r2": _r2(self.expected[rows], squares, highest_mse=high),
+        }
+
+    def look_like_classes(self, rows: Rows) -> bool:
+        """Whether whole numbers are the numbers of classes, and not prices or counts."""
+        rows = rows[~np.isnan(self.said[rows])]
+        wrong = rows[self.errors[rows] > 0]
+        if len(wrong) <= len(rows) / 2:
+            return True
+        expected = self.expected[wrong]
+        if np.abs(expected).max() > _MOST_CLASSES:
+            return False
+        if np.abs(expected).max() <= _FEW_CLASSES:
+            return True
+        # A wrong class is any other, while a wrong amount is still near the right one.
+        scale = max(expected.std(), np.abs(expected).mean() / 2)
+        return bool(self.errors[wrong].mean() > scale / 2)
+
+
+def _r2(expected: Floats, squared_errors: Floats, highest_mse: float) -> Measured | str:
+    deviations = np.square(expected - expected.mean())
+    variance, mse = deviations.mean(), squared_errors.mean()
+    if np.ptp(expected) == 0 or variance <= _SMALLEST_VARIANCE:
+        return "The feedback is the same number throughout."
+    if mse == 0:
+        return Measured(1, (1 - highest_mse / variance, 1))
+
+    # The delta method, on the logarithm of the share that is left unexplained.
+    count = len(expected)
+    influence = squared_errors / mse - deviations / variance
+    # The last term stands for the large error that a few rows may well lack.
+    deviation = np.sqrt(influence.var(ddof=1) / count + (3 / count) ** 2)
+    factor = float(np.exp(stdtrit(count - 1, 0.975) * deviation))
+    unexplained = float(mse / variance)
+    return Measured(1 - unexplained, (1 - unexplained * factor, 1 - unexplained / factor))

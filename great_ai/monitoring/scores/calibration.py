@@ -1,0 +1,54 @@
+"""Whether what was said with a probability of 70% happens 70% of the time."""
+
+import numpy as np
+
+from great_ai.monitoring.scores import intervals
+from great_ai.monitoring.scores.arrays import Flags, Floats, Rows
+from great_ai.monitoring.scores.intervals import Measured, Z
+from great_ai.monitoring.scores.results import Calibration
+
+_EDGES = np.linspace(0, 1, 11)[1:-1]
+_MEAN_SIZE_OF_NOISE = np.sqrt(2 / np.pi)  # in standard deviations
+
+
+class Forecasts:
+    """For each row, the probability that was stated for something, and whether it happened."""
+
+    def __init__(self, stated: Floats, happened: Flags, label: str | None) -> None:
+        self._stated, self._happened, self._label = stated, happened, label
+        self._bins = np.searchsorted(_EDGES, stated).astype(np.int8)
+
+    def error(self, rows: Rows) -> Measured:
+        """The mean gap between what was stated and what happened, over ten equal bins."""
+        counts, stated, observed = self._binned(rows)
+        weights = counts / len(rows)
+        value = float((weights * np.abs(observed - stated)).sum())
+
+        rates = (observed * counts + 1) / (counts + 2)  # never quite 0 or 1, on any number of rows
+        noise = weights * np.sqrt(rates * (1 - rates) / counts)
+        reach = Z * np.sqrt(np.square(noise).sum())
+        # Noise has a size in every bin, so even a perfectly calibrated model shows some error.
+        bias = _MEAN_SIZE_OF_NOISE * noise.sum()
+        below = max(reach, bias + reach * np.sqrt(1 - _MEAN_SIZE_OF_NOISE**2))
+        return Measured(value, (max(value - below, 0), min(value + reach, 1)))
+
+    def plot(self, rows: Rows) -> Calibration:
+        counts, stated, observed = self._binned(rows)
+        low, high = intervals.wilson(observed, counts)
+        return Calibration(
+            label=self._label,
+            predicted=stated.tolist(),
+            observed=observed.tolist(),
+            low=low.tolist(),
+            high=high.tolist(),
+            counts=counts.astype(int).tolist(),
+        )
+
+    def _binned(self, rows: Rows) -> tuple[Floats, Floats, Floats]:
+        """Of each bin that has rows: their number, mean probability and share that happened."""
+        bins = self._bins[rows].astype(np.intp)
+        counts = np.bincount(bins).astype(float)
+        stated = np.bincount(bins, self._stated[rows])
+        happened = np.bincount(bins, self._happened[rows])
+        used = counts > 0
+        return counts[used], stated[used] / counts[used], happened[used] / counts[used]

@@ -1,0 +1,121 @@
+"""Metrics of answers that are one label each."""
+
+from typing import Self
+
+import numpy as np
+
+from great_ai.monitoring.scores import intervals
+from great_ai.monitoring.scores.answers import Label
+from great_ai.monitoring.scores.arrays import Answers, Codes, Floats, Rows
+from great_ai.monitoring.scores.intervals import Findings, Measured
+from great_ai.monitoring.scores.results import NO_ANSWER, OTHER, ConfusionMatrix
+
+NONE = 0
+"""The code of a call that gave no label."""
+
+_MOST_LABELS = 20
+_MOST_MISTAKES = 20
+
+
+def label_text(label: Label | None) -> str:
+    if label is None:
+        return NO_ANSWER
+    return f"{label:.15g}" if type(label) is float else str(label)
+
+
+def label_order(label: Label | None) -> tuple[bool, Label | None]:
+    return type(label) is str, label
+
+
+class Labels:
+    """The expected and the said label of each row, as places in `names`."""
+
+    def __init__(self, names: list[Label | None], expected: Codes, said: Codes) -> None:
+        self.names, self.expected, self.said = names, expected, said
+
+    @classmethod
+    def of_answers(cls, expected: Answers, said: Answers) -> Self:
+        names = list(dict.fromkeys([None, *expected.distinct, *said.distinct]))
+        code_of = {name: code for code, name in enumerate(names)}.__getitem__
+        return cls(names, expected.spread(code_of, np.int32), said.spread(code_of, np.int32))
+
+    @classmethod
+    def of_numbers(cls, expected: Floats, said: Floats) -> Self:
+        both = np.concatenate([expected, said])
+        is_given = ~np.isnan(both)
+        numbers, places = np.unique(both[is_given], return_inverse=True)
+        codes = np.full(len(both), NONE, np.int32)
+        codes[is_given] = places + 1
+        return cls([None, *numbers.tolist()], *np.split(codes, 2))
+
+    def measure(self, rows: Rows) -> Findings:
+        expected, said = self.expected[rows], self.said[rows]
+        return {
+            "accuracy": intervals.share(np.count_nonzero(expected == said), len(rows)),
+            "macro_f1": _macro_f1(expected, said, len(self.names)),
+        }
+
+    def confusion(self, rows: Rows) -> ConfusionMatrix | None:
+        """`None` where labels hardly repeat, as with free text or amounts."""
+        expected, said = self.expected[rows], self.said[rows]
+        mentions = np.bincount(np.concatenate([expected, said]), minlength=len(self.names))
+        has_failures = mentions[NONE] > 0
+        mentions[NONE] = 0
+        seen = np.count_nonzero(mentions)
+        if seen > max(_MOST_LABELS, len(rows) / 2):
+            return None
+
+        commonest = np.argsort(-mentions, kind="stable")[: min(seen, _MOST_LABELS)].tolist()
+        shown = sorted(commonest, key=lambda code: label_order(self.names[code]))
+        titles = [label_text(self.names[code]) for code in shown]
+        place_of = np.full(len(self.names), len(shown))
+        place_of[shown] = range(len(shown))
+        if seen > len(shown):
+            titles.append(OTHER)
+        if has_failures:
+            place_of[NONE] = len(titles)
+            titles.append(NO_ANSWER)
+
+        size = len(titles)
+        counts = np.bincount(place_of[expected] * size + place_of[said], minlength=size * size)
+        return ConfusionMatrix(
+            labels=titles,
+            counts=counts.reshape(size, size).tolist(),
+            commonest=self._commonest_mistakes(expected, said),
+        )
+
+    def _commonest_mistakes(self, expected: Codes, said: Codes) -> list[tuple[str, str, int]]:
+        is_wrong = expected != said
+        size = len(self.names)
+        pairs = expected[is_wrong].astype(np.int64) * size + said[is_wrong]
+        pairs, counts = np.unique(pairs, return_counts=True)
+        mistakes = []
+        for place in np.argsort(-counts, kind="stable")[:_MOST_MISTAKES]:
+            truth, answer = (label_text(self.names[code]) for code in divmod(pairs[place], size))
+            mistakes.append((truth, answer, int(counts[place])))
+        return mistakes
+
+
+def _macro_f1(expected: Codes, said: Codes, size: int) -> Measured:
+    """Over the labels that are expected or said in these rows."""
+    is_right = expected == said
+    missed, mistaken = expected[~is_right], said[~is_right]
+    hits = np.bincount(expected[is_right], minlength=size)
+    errors = np.bincount(missed, minlength=size) + np.bincount(mistaken, minlength=size)
+    errors[NONE] = 0
+    present = np.flatnonzero(hits + errors)
+    hits, errors = hits[present], errors[present]
+
+    # Of the rows that mention a label, a plain share are hits, and its F1 follows from that.
+    trials = hits + errors
+    overlap = hits / trials
+    f1, low, high = (2 * x / (1 + x) for x in (overlap, *intervals.wilson(overlap, trials)))
+
+    # A mistake costs two labels at once, so their scores move together.
+    cost = np.zeros(size)
+    cost[present] = f1 / (2 * hits + errors)
+    gain = 2 * (1 - f1) / (2 * hits + errors)
+    apart = (hits * gain**2 + errors * cost[present] ** 2).sum()
+    shared = 2 * (cost[missed] * cost[mistaken]).sum()
+    dependence = 1 + shared / apart if apart else min(len(present), 2)
+    return intervals.mean_of_shares(f1, low, high, dependence)

@@ -1,0 +1,105 @@
+"""Reducing one function's outputs and feedback to answers that can be compared."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from great_ai.monitoring.scores import answers, kinds
+from great_ai.monitoring.scores.annotations import declared_kind, declared_labels, options_of
+from great_ai.monitoring.scores.results import OutputKind
+from great_ai.monitoring.scores.spelling import Spelling
+from great_ai.values.encoding import Json
+from great_ai.values.wire import untag
+
+
+def whole_value_of(stored: Json) -> Json:
+    return answers.without_confidences(untag(stored))
+
+
+_READERS: dict[OutputKind, Callable[[Json], Any]] = {
+    "labels": answers.likeliest_label_of,
+    "probabilities": answers.likeliest_label_of,
+    "chance": answers.number_of,
+    "numbers": answers.number_of,
+    "integers": answers.number_of,
+    "label_sets": answers.label_set_of,
+    "spans": answers.spans_of,
+    "other": whole_value_of,
+}
+
+
+class Reading:
+    """How one function's outputs and feedback are read. `None` stands for what does not fit.
+
+    Args:
+        outputs: Some stored outputs. They decide the kind where the annotation does not.
+        feedback: Some stored feedback, which decides where no output tells.
+        annotation: The return type.
+
+    Attributes:
+        kind: What the outputs are.
+        is_wrapped: Whether each is the only item of a list or an array.
+        may_be_ordered: Whether they are lists of integers, which may not be meant as sets.
+        takes_only_yes_or_no: Whether feedback is in words or booleans, so that a 5 does not fit.
+    """
+
+    def __init__(self, outputs: Sequence[Json], feedback: Sequence[Json], annotation: Any) -> None:
+        outputs = [each for each in outputs if each is not None]
+        feedback = [each for each in feedback if each is not None]
+        self.is_wrapped = kinds.are_wrapped(outputs, feedback)
+        if self.is_wrapped:
+            outputs = [answers.only_item_of(each) for each in outputs]
+
+        self.kind = kinds.decide_kind(outputs, feedback, annotation)
+        self.may_be_ordered = (
+            self.kind == "label_sets"
+            and declared_kind(annotation) is None
+            and any(map(kinds.is_list_of_integers, outputs))
+        )
+        self._read = _READERS[self.kind]
+        self._is_single = self.kind not in ("label_sets", "spans", "other")
+
+        said = [answer for answer in map(self.output, outputs or feedback) if answer is not None]
+        self._types = {type(answer) for answer in said}
+        self._spelling = self._spelling_of(said, outputs, annotation)
+        self._takes_yes_or_no = self.kind == "chance" or (
+            self.kind == "integers" and set(said) <= {0, 1}
+        )
+        self.takes_only_yes_or_no = self.kind == "chance" and any(
+            answers.yes_or_no_of(each) is not None and answers.number_of(each) is None
+            for each in feedback
+        )
+
+    def output(self, stored: Json) -> Any:
+        return self._read(answers.only_item_of(stored) if self._is_single else stored)
+
+    def feedback(self, stored: Json) -> Any:
+        if self.is_wrapped:
+            stored = answers.only_item_of(stored)
+        if self.kind == "label_sets":
+            return self._spelling.label_set(stored)
+        if self._takes_yes_or_no and (meaning := answers.yes_or_no_of(stored)) is not None:
+            return float(meaning)
+        if self.takes_only_yes_or_no:
+            return None
+
+        answer = self._read(stored)
+        if self.kind in ("labels", "probabilities"):
+            return self._spelling.label(answer)
+        if self.kind == "other" and self._types and type(answer) not in self._types:
+            return None
+        return answer
+
+    def _spelling_of(self, said: list[Any], outputs: Sequence[Json], annotation: Any) -> Spelling:
+        if self.kind == "label_sets":
+            return Spelling(frozenset().union(*said), {}, are_classes=True)
+        if self.kind not in ("labels", "probabilities"):
+            return Spelling([], {}, are_classes=False)
+
+        labels = list(said)
+        for output in outputs:
+            labels += answers.probabilities_of(output) or ()
+        if options_of(annotation) == [bool]:
+            labels = [False, True]
+        names = declared_labels(annotation)
+        are_classes = bool(names) or any(type(output) is dict for output in outputs)
+        return Spelling(labels, names, are_classes=are_classes)

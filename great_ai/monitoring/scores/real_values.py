@@ -1,0 +1,100 @@
+"""Stored outputs as the function returned them, for a user's own metrics."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, overload
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from great_ai import outputs
+from great_ai.monitoring.columns import Column
+from great_ai.monitoring.scores.answers import is_record
+from great_ai.monitoring.scores.arrays import Rows, first_numbers, stored_at
+from great_ai.values.decoding import decode
+from great_ai.values.encoding import Json
+
+_MOST_HELD = 100_000
+_MADE_AT_ONCE = 2000
+_READY_MADE: dict[frozenset[str], Any] = {
+    frozenset({*model.model_fields, *model.model_computed_fields}): model
+    for model in (
+        outputs.ProbabilityOutput,
+        outputs.ClassificationOutput,
+        outputs.RegressionOutput,
+        outputs.MultiLabelClassificationOutput,
+        outputs.AnnotatedText,
+        outputs.SequenceLabelingOutput,
+    )
+}
+
+
+def rebuilder(annotation: Any) -> Callable[[Json], Any]:
+    """The store keeps a model or a dataclass as a dict, and an enum as its value."""
+    adapter: TypeAdapter[Any] | None = None
+    if annotation is not Any:
+        with suppress(Exception):  # a type that pydantic does not know, such as an array
+            adapter = TypeAdapter(annotation)
+
+    def rebuild(stored: Json) -> Any:
+        value = decode(stored)
+        try:
+            if adapter is not None:
+                return adapter.validate_python(value)
+            if is_record(stored) and (model := _READY_MADE.get(frozenset(stored))):
+                return model.model_validate(value)
+        except Exception:  # an earlier version of the function returned something else
+            return value
+        return value
+
+    return rebuild
+
+
+class RealValues:
+    """The values of a column, made when they are first asked for."""
+
+    def __init__(self, column: Column, rebuild: Callable[[Json], Any]) -> None:
+        self._column, self._rebuild = column, rebuild
+        self._held: list[Any] | None = None
+
+    def of(self, rows: Rows) -> Sequence[Any]:
+        """A list, unless there are so many objects that holding them at once would be a burden."""
+        column = self._column
+        if all(form == "float" or _is_failure(form, stored) for form, stored, _ in column.heads):
+            floats: list[float] = first_numbers(column)[rows].tolist()
+            return floats
+        if all(form == "value" for form, _, _ in column.heads):
+            self._held = self._held or [self._rebuild(stored) for _, stored, _ in column.heads]
+            return [self._held[code] for code in column.codes[rows].tolist()]
+        if len(column.codes) <= _MOST_HELD:
+            self._held = self._held or self._made(np.arange(len(column.codes)))
+            return [self._held[row] for row in rows.tolist()]
+        return self._made(rows) if len(rows) <= _MOST_HELD else _Lazy(rows, self._made)
+
+    def _made(self, rows: Rows) -> list[Any]:
+        return [self._rebuild(stored) for stored in stored_at(self._column, rows)]
+
+
+def _is_failure(form: str, stored: Json) -> bool:
+    return form == "value" and stored is None
+
+
+class _Lazy(Sequence[Any]):
+    def __init__(self, rows: Rows, make: Callable[[Rows], list[Any]]) -> None:
+        self._rows, self._make = rows, make
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> Any: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Any]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return self._make(self._rows[index])
+        return self._make(self._rows[[index]])[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        for start in range(0, len(self), _MADE_AT_ONCE):
+            yield from self[start : start + _MADE_AT_ONCE]

@@ -1,0 +1,137 @@
+"""`Scorer`: the way in. It scores any choice of rows of a function's outputs and feedback."""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from enum import EnumType
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from great_ai.monitoring.columns import Column
+from great_ai.monitoring.scores.annotations import options_of
+from great_ai.monitoring.scores.arrays import Codes, Flags, Floats, Rows, sample_of
+from great_ai.monitoring.scores.intervals import Findings
+from great_ai.monitoring.scores.own import OwnMetric, OwnMetrics
+from great_ai.monitoring.scores.reading import Reading
+from great_ai.monitoring.scores.real_values import RealValues, rebuilder
+from great_ai.monitoring.scores.results import Calibration, ConfusionMatrix, RocCurve, Score
+from great_ai.monitoring.scores.sheets import sheet_of
+from great_ai.monitoring.stored import is_readable
+from great_ai.values.decoding import decode
+
+_VOTERS = 2000
+
+
+class Scorer:
+    """A call that failed has the output `None`, and is as wrong as can be.
+
+    Args:
+        outputs: The gist of each call's output. With `own_metrics`, they must be whole.
+        feedback: Likewise, of the right answers.
+        annotation: The function's return type.
+        own_metrics: The user's, by name.
+
+    Attributes:
+        kind: What the outputs are.
+        fits: The rows whose feedback can be compared with the output. The built-in metrics skip
+            the others. Where none fits, the user's metrics get them all.
+    """
+
+    def __init__(
+        self,
+        outputs: Column,
+        feedback: Column,
+        annotation: Any,
+        own_metrics: Mapping[str, OwnMetric] | None = None,
+    ) -> None:
+        self.reading = Reading(
+            sample_of(outputs, _VOTERS), sample_of(feedback, _VOTERS), annotation
+        )
+        self.kind = self.reading.kind
+        is_stored = _of_heads(outputs, [is_readable(detail) for _, detail, _ in outputs.heads])
+        self.sheet = sheet_of(self.reading, outputs, feedback, is_stored)
+        self.fits = self.sheet.fits
+        self._fitting = np.flatnonzero(self.fits)
+        self._own = None
+        if own_metrics:
+            if not len(self._fitting):
+                self.fits = is_stored
+            self._own = self._own_metrics(own_metrics, outputs, feedback, annotation)
+
+    def score(self, rows: Rows | None = None, *, intervals: bool = True) -> Score:
+        """The score of some rows, or of all. Without `intervals`, no bootstrap is run."""
+        rows = np.flatnonzero(self.fits) if rows is None else rows[self.fits[rows]]
+        findings: Findings = {}
+        if len(rows) and len(self._fitting):
+            for measure in self.sheet.measures:
+                findings |= measure.measure(rows)
+        if len(rows) and self._own:
+            findings |= self._own.measure(rows, intervals=intervals)
+        return _score(len(rows), findings)
+
+    def by_group(self, codes: Codes, count: int, *, intervals: bool = True) -> list[Score]:
+        """The score of each group. A row's code is that of its group, or -1 if it is in none."""
+        # NumPy sorts short integers several times faster.
+        order = np.argsort(codes.astype(np.min_scalar_type(-count - 1)), kind="stable")
+        ends = np.cumsum(np.bincount(codes.astype(np.intp) + 1, minlength=count + 1))
+        return [self.score(order[ends[i] : ends[i + 1]], intervals=intervals) for i in range(count)]
+
+    def confusion(self) -> ConfusionMatrix | None:
+        if self.sheet.labels is None or not len(self._fitting):
+            return None
+        return self.sheet.labels.confusion(self._fitting)
+
+    def calibration(self) -> Calibration | None:
+        if self.sheet.probabilities is None:
+            return None
+        return self.sheet.probabilities.calibration(self._fitting)
+
+    def roc(self) -> list[RocCurve]:
+        """One curve for two labels. For more, one for each of the commonest, against the rest."""
+        if self.sheet.probabilities is None:
+            return []
+        return self.sheet.probabilities.roc(self._fitting)
+
+    def amounts(self) -> tuple[Floats, Floats] | None:
+        """The expected and the predicted numbers of the calls that answered, if errors lead."""
+        amounts = self.sheet.amounts
+        if amounts is None:
+            return None
+        is_shown = self.fits & ~np.isnan(amounts.said)
+        return amounts.expected[is_shown], amounts.said[is_shown]
+
+    def _own_metrics(
+        self, metrics: Mapping[str, OwnMetric], outputs: Column, feedback: Column, annotation: Any
+    ) -> OwnMetrics:
+        rebuild = rebuilder(annotation)
+        as_given = RealValues(feedback, decode)
+        # These would not equal, or subtract from, a plain label or number.
+        is_special = any(isinstance(o, EnumType) or o is Decimal for o in options_of(annotation))
+
+        def expected(rows: Rows) -> Sequence[Any]:
+            plain = self.sheet.expected(rows) if len(self._fitting) else None
+            if plain is None:
+                return as_given.of(rows)
+            return [rebuild(each) for each in plain] if is_special else plain
+
+        failed = [form == "value" and detail is None for form, detail, _ in outputs.heads]
+        answered = ~_of_heads(outputs, failed)
+        return OwnMetrics(metrics, expected, RealValues(outputs, rebuild).of, answered)
+
+
+def _of_heads(column: Column, flags: list[bool]) -> Flags:
+    return np.array(flags, bool)[column.codes]
+
+
+def _score(samples: int, findings: Findings) -> Score:
+    score = Score(samples=samples, metrics={})
+    for name, found in findings.items():
+        if isinstance(found, str):
+            score.problems[name] = found
+            continue
+        score.metrics[name] = float(found.value)
+        if found.interval and all(map(isfinite, found.interval)):
+            low, high = found.interval
+            score.intervals[name] = (float(low), float(high))
+    return score

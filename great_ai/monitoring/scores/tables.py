@@ -1,0 +1,73 @@
+"""The probabilities that outputs gave to each label, as arrays."""
+
+import numpy as np
+
+from great_ai.monitoring.columns import Column
+from great_ai.monitoring.scores.answers import Label
+from great_ai.monitoring.scores.arrays import Codes, Flags, Floats, Rows, has_form
+from great_ai.monitoring.scores.labels import label_order
+
+_MOST_IN_ALL = 1.1
+
+
+class Table:
+    """A row for each output. Rows may name different labels, and give the rest nothing.
+
+    Attributes:
+        labels: All that any row names, in order. A label's code is its place here.
+        is_given: The rows that have probabilities. The others hold zeros.
+    """
+
+    def __init__(
+        self, labels: list[Label], layouts: Codes, layout_of_row: Codes, shares: Floats
+    ) -> None:
+        """`layouts[layout_of_row[i]]` has the code of the label of each of `shares[i]`."""
+        self.labels = labels
+        self._layouts, self._layout_of_row = layouts, layout_of_row
+        self._shares = shares
+        totals = np.einsum("ij->i", shares)
+        self.is_given: Flags = (totals > 0) & (totals <= _MOST_IN_ALL)
+
+    @classmethod
+    def of_outputs(cls, outputs: Column) -> "Table":
+        named = [detail if form == "probabilities" else [] for form, detail, _ in outputs.heads]
+        labels = sorted({label for each in named for label in each}, key=label_order)
+        code_of = {label: code for code, label in enumerate(labels)}
+        width = max(map(len, named), default=0)
+        layouts = np.full((len(named), width), -1, np.int32)
+        for layout, each in zip(layouts, named, strict=True):
+            layout[: len(each)] = [code_of[label] for label in each]
+
+        shares = outputs.numbers[:, 1 : 1 + width]
+        if not has_form(outputs, "probabilities").all() or (layouts < 0).any():
+            shares = np.nan_to_num(shares)
+        return cls(labels, layouts, outputs.codes, shares)
+
+    @classmethod
+    def of_chances(cls, chances: Floats) -> "Table":
+        is_chance = (chances >= 0) & (chances <= 1)
+        shares = np.where(is_chance[:, None], np.column_stack([1 - chances, chances]), 0)
+        return cls(["no", "yes"], np.array([[0, 1]]), np.zeros(len(chances), np.int8), shares)
+
+    def of_label(self, code: int, rows: Rows) -> Floats:
+        is_it = self._layouts == code
+        layouts = self._layout_of_row[rows]
+        places = is_it.argmax(axis=1)[layouts]
+        return np.where(is_it.any(axis=1)[layouts], self._shares[rows, places], 0)
+
+    def of_each(self, codes: Codes) -> Floats:
+        """The probability that each row gives to the label with its code."""
+        found = np.zeros(len(codes))
+        for place, label_there in enumerate(self._layouts.T):
+            found += self._shares[:, place] * (label_there[self._layout_of_row] == codes)
+        return found
+
+    def largest(self) -> Floats:
+        found = np.zeros(len(self._shares))
+        for shares in self._shares.T:
+            np.maximum(found, shares, out=found)
+        return found
+
+    def sums_of_squares(self) -> Floats:
+        sums: Floats = np.einsum("ij,ij->i", self._shares, self._shares)
+        return sums
