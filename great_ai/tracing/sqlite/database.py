@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from great_ai.errors import StorageError
+from great_ai.tracing.sqlite import wiping
 from great_ai.tracing.sqlite.log import Log
 
 logger = logging.getLogger("great_ai")
@@ -21,6 +22,7 @@ _LOG_LIMIT_BYTES = 16 * 2**20
 _COMMITS_BETWEEN_LOOKS = 32
 _BUSY_SECONDS = 5.0
 _RETRY_SECONDS = 0.5
+_ERASING_SECONDS = 30.0
 _OLDEST_SQLITE = (3, 22)
 
 _databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
@@ -45,6 +47,7 @@ class Database:
         self._commits = 0
         self._has_written = False
         self._is_log_due = False
+        self._must_cut_log = False
         self._checkpointer: threading.Thread | None = None
         with _registry_lock:
             _databases.add(self)
@@ -92,11 +95,34 @@ class Database:
         self.empty_log()
 
     def empty_log(self) -> bool:
-        """Move the log into the file, and say whether that worked. If not, a thread retries."""
+        """Move the log into the file and cut it short, so that it keeps no deleted text.
+
+        Says whether that worked. If not, a thread retries.
+        """
+        with self._lock:
+            self._must_cut_log = True
         is_empty = self._try_to_empty_log()
         if not is_empty:
             self._empty_log_soon()
         return is_empty
+
+    def erase_remains(self) -> None:
+        """Overwrite all that deleted rows have left in the file and its log, or raise."""
+        if not self.exists():
+            return
+        self._ensure_open()
+        wiping.wipe(self.path, _ERASING_SECONDS)
+        deadline = time.monotonic() + _ERASING_SECONDS
+        while True:
+            self._ensure_open()  # a fork closes the file
+            if self.empty_log():
+                return
+            if time.monotonic() > deadline:
+                raise StorageError(
+                    f"Deleted text is still in the log of {self.path}, because the disk is full, "
+                    "or an export, a backup or another long read is under way."
+                )
+            time.sleep(0.05)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -118,12 +144,14 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """A connection of the caller's own, so that a long read holds nobody up."""
-        with self.faults():
-            if self._writer is None:
-                with self._lock:
-                    self._open()
-            with closing(self._connect()) as connection:
-                yield connection
+        self._ensure_open()
+        with self.faults(), closing(self._connect()) as connection:
+            yield connection
+
+    def _ensure_open(self) -> None:
+        if self._writer is None:
+            with self.faults(), self._lock:
+                self._open()
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(
@@ -155,10 +183,10 @@ class Database:
                 if "locked" not in str(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
-        # A log that begins again is cut short, or it would keep the text of deleted rows.
+        # A log that has only filled up is reused, which is quicker than growing it again.
         connection.executescript(
-            """PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
-            PRAGMA journal_size_limit = 0; PRAGMA secure_delete = ON;"""
+            f"""PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0;
+            PRAGMA journal_size_limit = {_LOG_LIMIT_BYTES}; PRAGMA secure_delete = ON;"""
         )
         if self._version_of(connection) < len(self._migrations):
             self._migrate(connection)
@@ -213,6 +241,10 @@ class Database:
                     header = self.log.header()
                     self._checkpoint(self._writer)
                     self._is_log_due = self.log.header() == header
+                    if self._must_cut_log:
+                        # Another process may have been the one to begin the log again.
+                        self._is_log_due = self._is_log_due or self.log.holds_earlier_frames()
+                        self._must_cut_log = self._is_log_due
                 return not self._is_log_due
         return False
 
@@ -223,10 +255,15 @@ class Database:
             writer.execute("BEGIN IMMEDIATE")
             other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
         # The log begins again only at the next write, so this one changes nothing else.
-        with writer:
-            writer.execute("BEGIN IMMEDIATE")
-            [(version,)] = writer.execute("PRAGMA user_version")
-            writer.execute(f"PRAGMA user_version = {version}")
+        kept_bytes = 0 if self._must_cut_log else _LOG_LIMIT_BYTES
+        writer.executescript(f"PRAGMA journal_size_limit = {kept_bytes}")
+        try:
+            with writer:
+                writer.execute("BEGIN IMMEDIATE")
+                [(version,)] = writer.execute("PRAGMA user_version")
+                writer.execute(f"PRAGMA user_version = {version}")
+        finally:
+            writer.executescript(f"PRAGMA journal_size_limit = {_LOG_LIMIT_BYTES}")
 
     @contextmanager
     def faults(self) -> Iterator[None]:
@@ -260,6 +297,7 @@ def _leave_whole_files() -> None:
     """After a clean stop the main file holds everything, so that a copy of it alone is whole."""
     for database in list(_databases):
         if database._has_written:
+            database._must_cut_log = True
             database._try_to_empty_log()
         database.close()
 

@@ -4,9 +4,14 @@ SQLite keeps no lock on this file, so opening and closing it here releases none.
 """
 
 import os
+import struct
+from collections.abc import Iterator
 from pathlib import Path
 
 _HEADER_BYTES = 32
+# A frame is one version of one page. It bears the salt that the header had when it was written.
+_PAGE_SIZE_AND_SALT = struct.Struct(">8xI4x8s8x")
+_FRAME_HEADER = struct.Struct(">I4x8s8x")
 
 
 class Log:
@@ -23,6 +28,28 @@ class Log:
         """It changes each time that the log begins again."""
         with self._path.open("rb") as file:
             return file.read(_HEADER_BYTES)
+
+    def pages(self) -> set[int]:
+        """The pages that have been written since the log began again."""
+        return {page for page in self._frames() if page is not None}
+
+    def holds_earlier_frames(self) -> bool:
+        """A log that begins again without being cut keeps what it has not yet overwritten."""
+        return None in self._frames()
+
+    def _frames(self) -> Iterator[int | None]:
+        """Each frame's page, and then `None` if the rest is from before the log began again."""
+        with self._path.open("rb", buffering=0) as file:
+            if len(header := file.read(_HEADER_BYTES)) < _HEADER_BYTES:
+                return
+            page_bytes, salt = _PAGE_SIZE_AND_SALT.unpack(header)
+            while frame := file.read(_FRAME_HEADER.size):
+                page, frames_salt = _FRAME_HEADER.unpack(frame.ljust(_FRAME_HEADER.size))
+                if frames_salt != salt:
+                    yield None
+                    return
+                yield page
+                file.seek(page_bytes, os.SEEK_CUR)
 
     def flush(self) -> None:
         with self._path.open("r+b") as file:

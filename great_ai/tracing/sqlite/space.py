@@ -59,7 +59,10 @@ class Space:
         # Overwriting freed pages writes as much log as it frees.
         can_overwrite = free_bytes > size + _RESERVE_BYTES / 4
         self._database.run(f"PRAGMA secure_delete = {'ON' if can_overwrite else 'FAST'}")
-        yield
+        try:
+            yield
+        finally:
+            self._database.run("PRAGMA secure_delete = ON")
         with suppress(StorageError):  # the deletion stands, and the next one tries again
             if free_bytes < _TIGHT_BYTES:
                 self._database.empty_log()

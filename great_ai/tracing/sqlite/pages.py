@@ -1,0 +1,181 @@
+"""The bytes of a SQLite file that hold no data, by https://www.sqlite.org/fileformat2.html.
+
+When SQLite moves rows between pages, it leaves copies of them in those bytes, even with
+`secure_delete`. It never reads them again, so they can be overwritten beside any reader.
+"""
+
+import struct
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+_FILE_HEADER_BYTES = 100
+_FIRST_FREELIST_TRUNK = 32
+_INDEX_INTERIOR, _TABLE_INTERIOR, _INDEX_LEAF, _TABLE_LEAF = 2, 5, 10, 13
+_LEAVES = (_INDEX_LEAF, _TABLE_LEAF)
+_LARGEST_PAGE_BYTES = 65536
+
+_NUMBER = struct.Struct(">I")
+_TWO_NUMBERS = struct.Struct(">II")
+_PAGE_HEADER = struct.Struct(">BHHH")
+_FREE_BLOCK = struct.Struct(">HH")
+
+
+class DamageError(Exception):
+    """A page is not as the format says, so nothing can be known about its unused bytes."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(f"its page {number} is damaged")
+
+
+class Page:
+    """A page of a table or an index. Its cells are rows, or links to other pages."""
+
+    def __init__(self, number: int, content: bytes) -> None:
+        self.number = number
+        self.content = content
+        self._header = _FILE_HEADER_BYTES if number == 1 else 0
+        header = _PAGE_HEADER.unpack_from(content, self._header)
+        self._kind, self._first_free_block, count, cells_start = header
+        if self._kind not in (_INDEX_INTERIOR, _TABLE_INTERIOR, *_LEAVES):
+            raise DamageError(number)
+        self.is_leaf = self._kind in _LEAVES
+        pointers_start = self._header + (8 if self.is_leaf else 12)
+        self._gap = (pointers_start + 2 * count, cells_start or _LARGEST_PAGE_BYTES)
+        if not self._gap[0] <= self._gap[1] <= len(content):
+            raise DamageError(number)
+        self._cells = struct.unpack_from(f">{count}H", content, pointers_start)
+        if min(self._cells, default=self._gap[1]) < self._gap[1]:
+            raise DamageError(number)
+
+    def children(self) -> list[int]:
+        if self.is_leaf:
+            return []
+        places = (*self._cells, self._header + 8)
+        return [_NUMBER.unpack_from(self.content, place)[0] for place in places]
+
+    def unused(self) -> Iterator[tuple[int, int]]:
+        """The start and end of the gap before the cells, and of each hole between them."""
+        yield self._gap
+        start, end = self._first_free_block, self._gap[1]
+        while start:
+            following, size = _FREE_BLOCK.unpack_from(self.content, start)
+            if start < end or not _FREE_BLOCK.size <= size <= len(self.content) - start:
+                raise DamageError(self.number)
+            end = start + size
+            yield start + _FREE_BLOCK.size, end
+            start = following
+
+    def overflows(self) -> Iterator[tuple[int, int]]:
+        """For each row that goes on in a chain of other pages, the first of them and the bytes."""
+        if self._kind == _TABLE_INTERIOR:
+            return
+        content, usable = self.content, len(self.content)
+        fewest_here = (usable - 12) * 32 // 255 - 23
+        most_here = usable - 35 if self._kind == _TABLE_LEAF else (usable - 12) * 64 // 255 - 23
+        link_bytes = 0 if self.is_leaf else _NUMBER.size
+        for cell in self._cells:
+            if content[cell + link_bytes] <= most_here and content[cell + link_bytes] < 0x80:
+                continue  # most sizes take one byte, and there are millions of them
+            size, place = _read_varint(content, cell + link_bytes)
+            if size <= most_here:
+                continue
+            if self._kind == _TABLE_LEAF:
+                _, place = _read_varint(content, place)  # the rowid
+            here = fewest_here + (size - fewest_here) % (usable - _NUMBER.size)
+            if here > most_here:
+                here = fewest_here
+            yield _NUMBER.unpack_from(content, place + here)[0], size - here
+
+
+class Wiper:
+    """Overwrites unused bytes with zeros. Nobody else may write to the file meanwhile.
+
+    Args:
+        only: The pages to wipe, or `None` for all.
+
+    Attributes:
+        found_text_behind_a_chain: Whether the last page of a long row had something to wipe.
+    """
+
+    def __init__(self, file: BinaryIO, only: set[int] | None) -> None:
+        self._file = file
+        self._only = only
+        self.found_text_behind_a_chain = False
+        file.seek(0)
+        header = file.read(_FILE_HEADER_BYTES)
+        stated_bytes, reserved_bytes = struct.unpack_from(">H2xB", header, 16)
+        self._page_bytes = _LARGEST_PAGE_BYTES if stated_bytes == 1 else stated_bytes
+        self._usable_bytes = self._page_bytes - reserved_bytes
+        (self._first_trunk,) = _NUMBER.unpack_from(header, _FIRST_FREELIST_TRUNK)
+
+    def wipe(self, roots: Iterable[int]) -> None:
+        """`roots` are the first pages of all tables and indexes."""
+        for root in roots:
+            self._wipe_tree(root)
+        self._wipe_free_pages()
+
+    def _wipe_tree(self, number: int) -> None:
+        page = Page(number, self._read(number))
+        if self._is_wanted(number):
+            for start, end in page.unused():
+                self._zero(number, page.content, start, end)
+            for first, size in page.overflows():
+                self._wipe_behind_chain(first, size)
+        children = page.children()
+        # All leaves are at one depth, so those that are not wanted need not be read.
+        if self._only is not None and children and self._read(children[0])[0] in _LEAVES:
+            children = [child for child in children if child in self._only]
+        for child in children:
+            self._wipe_tree(child)
+
+    def _wipe_behind_chain(self, number: int, size: int) -> None:
+        room = self._usable_bytes - _NUMBER.size
+        while size > room:
+            (number,) = _NUMBER.unpack(self._read(number, _NUMBER.size))
+            size -= room
+        content = self._read(number)
+        if _NUMBER.unpack_from(content) != (0,):
+            raise DamageError(number)
+        if self._zero(number, content, _NUMBER.size + size, len(content)):
+            self.found_text_behind_a_chain = True
+
+    def _wipe_free_pages(self) -> None:
+        """Each trunk lists the next one, and some of the other free pages."""
+        trunk, seen = self._first_trunk, set()
+        while trunk:
+            if trunk in seen:
+                raise DamageError(trunk)
+            seen.add(trunk)
+            content = self._read(trunk)
+            following, count = _TWO_NUMBERS.unpack_from(content)
+            free_pages = struct.unpack_from(f">{count}I", content, _TWO_NUMBERS.size)
+            self._zero(trunk, content, _TWO_NUMBERS.size + count * _NUMBER.size, len(content))
+            for number in filter(self._is_wanted, free_pages):
+                self._zero(number, self._read(number), 0, self._usable_bytes)
+            trunk = following
+
+    def _is_wanted(self, number: int) -> bool:
+        return self._only is None or number in self._only
+
+    def _read(self, number: int, size: int | None = None) -> bytes:
+        self._file.seek((number - 1) * self._page_bytes)
+        return self._file.read(size or self._usable_bytes)
+
+    def _zero(self, number: int, content: bytes, start: int, end: int) -> bool:
+        """Says whether there was anything to overwrite."""
+        zeros = bytes(len(content[start:end]))
+        if content[start:end] == zeros:
+            return False
+        self._file.seek((number - 1) * self._page_bytes + start)
+        self._file.write(zeros)
+        return True
+
+
+def _read_varint(content: bytes, place: int) -> tuple[int, int]:
+    """The number at a place, and the place after it."""
+    number = 0
+    for position in range(place, place + 8):
+        number = number << 7 | content[position] & 0x7F
+        if content[position] < 0x80:
+            return number, position + 1
+    return number << 8 | content[place + 8], place + 9
