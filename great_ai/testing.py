@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -43,7 +44,8 @@ def isolated(models: Mapping[str, Any] | None = None) -> Iterator[_Calls]:
     """Run wrapped functions with an empty temporary home and cache, and leave nothing behind.
 
     The configured stores are not touched, even if `configure` is called inside the block. It
-    applies to the whole process, so also to a test client's threads.
+    applies to the whole process, so also to a test client's threads. No alert reaches the
+    webhook that is set outside the block.
 
     Args:
         models: Objects by key, which `use_model` passes as they are, whatever version it names.
@@ -58,12 +60,13 @@ def isolated(models: Mapping[str, Any] | None = None) -> Iterator[_Calls]:
     log_level = logger.level
     with (
         tempfile.TemporaryDirectory(prefix="great-ai-test-", ignore_cleanup_errors=True) as home,
-        mock.patch.dict(os.environ, GREAT_AI_HOME=home),
+        mock.patch.dict(os.environ, GREAT_AI_HOME=home, GREAT_AI_ALERT_WEBHOOK=""),
     ):
         stores = _stores_in(Path(home))
         live_models = outer.models.with_stand_ins(models or {})
         calls = _Calls(stores)
-        with default.replaced_by(Runtime(outer.settings, stores, live_models, keeps_stores=True)):
+        settings = replace(outer.settings, alert_webhook=None)
+        with default.replaced_by(Runtime(settings, stores, live_models, keeps_stores=True)):
             try:
                 yield calls
             finally:

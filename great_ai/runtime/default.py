@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from great_ai.home import is_production
 from great_ai.large_file.base import LargeFileBase
 from great_ai.limits import Limits
+from great_ai.notifying.webhook import read_webhook
 from great_ai.retention import Retention
 from great_ai.runtime import discovery
 from great_ai.runtime.discovery import DriverFactory
@@ -40,6 +41,7 @@ def configure(
     limits: Limits = Limits(),  # noqa: B008
     cors_origins: Iterable[str] | None = None,
     retention: Retention | None = None,
+    alert_webhook: str | None = None,
 ) -> None:
     """Set GreatAI up for this process. Without a call, the defaults apply on first use.
 
@@ -63,6 +65,8 @@ def configure(
         cors_origins: The sites, such as `https://app.example`, whose pages may ask for
             predictions and send feedback. By default those in `GREAT_AI_CORS_ORIGINS`.
         retention: Which traces a running service deletes by itself. By default none.
+        alert_webhook: The address that hears when an alert fires or resolves, such as a Slack
+            webhook's. By default that in `GREAT_AI_ALERT_WEBHOOK`. Empty text is none.
     """
     global _current
     if tracing_database_factory is not None and not callable(tracing_database_factory):
@@ -84,6 +88,7 @@ def configure(
         limits=limits,
         cors_origins=read_origins(cors_origins),
         retention=retention or Retention(),
+        alert_webhook=read_webhook(alert_webhook),
     )
     with _lock:
         get_logger("great_ai", log_level)

@@ -2,9 +2,7 @@
 
 import os
 import threading
-import time
 from collections.abc import Iterable, Iterator, Mapping
-from math import nan
 from typing import TYPE_CHECKING, Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest
@@ -22,7 +20,6 @@ FUNCTION_LABEL = "function"
 
 _NAMESPACE = "great_ai"
 _BATCH_SIZES = [2**power for power in range(11)]
-_MOST_SERIES = 200
 
 
 class Metrics:
@@ -32,8 +29,6 @@ class Metrics:
         self._labels: dict[Function, str] = {}
         self.gauge_modes: dict[str, str] = {}
         """How the values of several processes are combined, by the gauge's name."""
-        self.published_at: dict[tuple[str, str], float] = {}
-        """When a monitoring gauge was last set, by its name and the function's label."""
         shared: dict[str, Any] = {"namespace": _NAMESPACE, "registry": self._registry}
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
@@ -50,15 +45,6 @@ class Metrics:
         )
         self.lookups = counter("cache_lookups", "Looks into the cache.", FUNCTION_LABEL, "result")
         self.queue_depth = gauge("queue_depth", "Predictions that wait.", "livesum", FUNCTION_LABEL)
-        self.quality = gauge("quality", "The last score.", "mostrecent", FUNCTION_LABEL, "metric")
-        self.drift_score = gauge(
-            "drift_score", "The last effect size.", "mostrecent", FUNCTION_LABEL, "feature"
-        )
-        self.drift_detected = gauge(
-            "drift_detected", "1 if it drifted.", "mostrecent", FUNCTION_LABEL, "feature"
-        )
-        self._published: dict[tuple[Gauge, str], list[str]] = {}
-
         self._model_version = gauge(
             "model_version", "The version being served.", "livemax", "key", "requested"
         )
@@ -78,18 +64,6 @@ class Metrics:
 
     def set_storage(self, status: StorageStatus) -> None:
         self._degraded.set(status.is_degraded)
-
-    def publish(self, gauge: Gauge, function: str, values: Mapping[str, float]) -> None:
-        """Replace a function's series of one of the monitoring gauges."""
-        # Callers choose the keys of a dict, and so the names of features, so series are limited.
-        earlier = self._published.get((gauge, function), [])
-        labels = list(dict.fromkeys([*earlier, *values]))[:_MOST_SERIES]
-        self._published[gauge, function] = labels
-        [family] = gauge.describe()
-        self.published_at[family.name, function] = time.time()
-        for label in labels:
-            # Workers that share their metrics cannot remove a series, so a stale one reads NaN.
-            gauge.labels(function, label).set(values.get(label, nan))
 
     def count_requests(self) -> float:
         """How many predictions this process has served, whatever their status."""

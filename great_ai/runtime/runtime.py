@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from great_ai.models.live import LiveModels
 from great_ai.runtime.cache_budget import CacheBudget
 from great_ai.runtime.context import Context
+from great_ai.runtime.kept_results import KeptResults
 from great_ai.runtime.request_memory import RequestMemory, Share
 from great_ai.runtime.retaining import Retainer
 from great_ai.runtime.settings import Settings
@@ -17,6 +18,7 @@ from great_ai.tracing.sink import Sink
 from great_ai.values.encoding import Json
 
 if TYPE_CHECKING:
+    from great_ai.monitoring.watcher import Watcher
     from great_ai.prediction.cache import PredictionCache
     from great_ai.prediction.function import Function
     from great_ai.runtime.metrics import Metrics
@@ -51,6 +53,8 @@ class Runtime:
         self.request_memory = RequestMemory()
         self.dispatchers: dict[Function, Dispatcher] = {}
         """One for each function that has been served."""
+        self.watchers: dict[Function, Watcher] = {}
+        self.kept_results = KeptResults()
         self.upkeep = self._new_upkeep()
         self._retainer = Retainer()
         self.lock = threading.RLock()
@@ -127,6 +131,8 @@ class Runtime:
         """End the threads that this runtime has started, and close its files."""
         self.upkeep.stop(waits=True)
         self._retainer.close()
+        for watcher in list(self.watchers.values()):
+            watcher.stop()
         for dispatcher in list(self.dispatchers.values()):
             dispatcher.close()
         self.stores.close()
@@ -135,6 +141,8 @@ class Runtime:
         """A child has none of its parent's threads, so nothing there may wait for one."""
         self.lock = threading.RLock()
         self.dispatchers.clear()
+        self.watchers.clear()
+        self.kept_results = KeptResults()
         self.caches.clear()
         self.cache_budget = CacheBudget()
         self.request_memory = RequestMemory()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from great_ai.limits import Limits
+from great_ai.notifying.webhook import Webhook
 from great_ai.retention import Retention
 
 
@@ -39,6 +40,7 @@ class Settings:
     limits: Limits
     cors_origins: frozenset[str]
     retention: Retention
+    alert_webhook: Webhook | None
 
     def __post_init__(self) -> None:
         if self.prediction_cache_size < 0 or self.dashboard_table_size < 1:

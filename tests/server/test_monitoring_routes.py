@@ -1,13 +1,7 @@
-from math import isnan
-
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from great_ai import GreatAI, runtime, save_model
-from great_ai.monitoring import monitor as monitor_module
-from great_ai.prediction.function import function_of
-from great_ai.tracing.query import Query
-from tests.monitoring.history import call, monitor_of, store
+from great_ai import save_model
 
 APP = """
     from great_ai import GreatAI, use_model
@@ -33,7 +27,6 @@ def test_feedback_and_a_shift_show_in_the_routes_and_in_every_workers_metrics(se
         if x < 4:
             feedback = {"feedback": "small" if x else "large"}
             server.put(f"/traces/{trace['trace_id']}/feedback", json=feedback)
-    assert gauge(server.get("/metrics").text, "quality") == {}
 
     score = {"samples": 4, "metrics": {"accuracy": 0.75, "macro_f1": pytest.approx(3 / 7)}}
     assert server.get("/quality").json() == {**score, "by_version": {"threshold:0": score}}
@@ -48,43 +41,3 @@ def test_feedback_and_a_shift_show_in_the_routes_and_in_every_workers_metrics(se
         text = server.get("/metrics", headers={"connection": "close"}).text
         assert gauge(text, "quality") == score["metrics"]
         assert gauge(text, "drift_score") == gauge(text, "drift_detected") == {"x": 1, "output": 0}
-
-
-@pytest.fixture
-def watched(monkeypatch):
-    """A monitor that is asked directly, as the dashboard does, and a way to read its gauges."""
-    monkeypatch.setattr(monitor_module, "_SHORTEST_SECONDS", 0)
-    monkeypatch.setattr(monitor_module, "_KEPT_TIMES_ITS_COST", 0)
-    metrics = runtime.current().metrics
-
-    @GreatAI.create
-    def predict(x): ...
-
-    functions = [function_of(predict)]
-    return monitor_of(predict), lambda name: gauge(metrics.render(functions).decode(), name)
-
-
-def forget_traces():
-    traces = runtime.current().stores.traces
-    traces.remove([document["trace_id"] for document in traces.select(Query())])
-
-
-def test_a_gauge_does_not_outlive_its_value(watched):
-    monitor, read = watched
-    store([call(output="a", feedback="a")])
-    monitor.traffic()
-    monitor.quality()
-    assert read("quality")["accuracy"] == 1
-    forget_traces()
-    monitor.quality()
-    assert isnan(read("quality")["accuracy"])
-
-
-def test_callers_cannot_add_series_without_end(watched):
-    monitor, read = watched
-    for wave in range(3):
-        forget_traces()
-        store(call(arguments={"x": {f'"{wave}\n{i}': 1 for i in range(90)}}) for _ in range(60))
-        monitor.drift()
-    assert len(read("drift_score")) == 200
-    assert read("drift_score")['x."2\n0'] == 0

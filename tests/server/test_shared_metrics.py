@@ -69,7 +69,6 @@ def test_hundreds_of_dead_workers_leave_their_counts_and_nothing_else():
     for pid in range(300):
         metrics = Metrics()
         metrics.queue_depth.labels("f").set(5)
-        metrics.publish(metrics.drift_score, "f", {f"feature {pid:03}": 1})
         for _ in range(2):
             metrics.requests.labels("f", 200).inc()
             report(totals, pid, metrics)
@@ -80,20 +79,12 @@ def test_hundreds_of_dead_workers_leave_their_counts_and_nothing_else():
     assert sizes[-1] < 1.1 * sizes[1]
 
 
-def test_gauges_are_summed_or_the_highest_or_the_newest(monkeypatch):
+def test_gauges_are_summed_or_the_highest():
     totals, workers = MetricTotals(), [Metrics(), Metrics()]
     for number, metrics in enumerate(workers):
         metrics.queue_depth.labels("f").set(2 + number)
         metrics._degraded.set(1 - number)
-
-    # The first worker's second result is the newest, though it is the same as its first.
-    for now, (pid, score) in enumerate([(0, 0.5), (1, 0.75), (0, 0.5)]):
-        with monkeypatch.context() as patch:
-            patch.setattr("time.time", lambda now=now: now)
-            workers[pid].publish(workers[pid].quality, "f", {"accuracy": score})
-        for each, metrics in enumerate(workers):
-            report(totals, each, metrics)
-        assert shown(totals, "quality") == {("f", "accuracy"): score}
+        report(totals, number, metrics)
 
     assert shown(totals, "queue_depth") == {("f",): 5}
     assert shown(totals, "storage_degraded") == {(): 1}

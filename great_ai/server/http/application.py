@@ -8,6 +8,7 @@ from typing import Any
 
 from a2wsgi import WSGIMiddleware
 
+from great_ai.monitoring.watcher import Watcher, watcher_of
 from great_ai.runtime import Runtime
 from great_ai.server.http import cors
 from great_ai.server.http.access import Access
@@ -22,6 +23,7 @@ from great_ai.server.http.state import CollectMetrics, ServiceState
 from great_ai.serving.deployment import Deployment
 
 _LINGER_SECONDS = 30
+_SET_UP_SECONDS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,10 @@ class Application:
         flask_app: Any = create_flask_app(ROUTES, self._state)
         self._flask: Any = WSGIMiddleware(flask_app)
         self._started_in: Runtime | None = None
+        # A mounted app is told of no start-up, and must notice if no request ever comes. The
+        # delay lets the program that mounts it finish its configuration.
+        for watcher in self._watchers():
+            watcher.start(after_seconds=_SET_UP_SECONDS)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -97,6 +103,12 @@ class Application:
     def _start(self) -> None:
         self._started_in = self._deployment.runtime
         self._deployment.start()
+        for watcher in self._watchers():
+            watcher.start()
+
+    def _watchers(self) -> list[Watcher]:
+        runtime = self._deployment.runtime
+        return [watcher_of(runtime, each) for each in self._deployment.functions.values()]
 
     async def _hand_to_flask(self, request: Request, send: Send) -> None:
         share = self._deployment.runtime.new_share()
@@ -134,6 +146,7 @@ class Application:
         await send({"type": "lifespan.startup.complete"})
         await receive()
         self._deployment.runtime.upkeep.stop()
+        await asyncio.gather(*(asyncio.to_thread(each.stop) for each in self._watchers()))
         self._started_in = None
         await send({"type": "lifespan.shutdown.complete"})
 

@@ -14,13 +14,6 @@ class Series(NamedTuple):
     labels: tuple[tuple[str, str], ...]
 
 
-class Publication(NamedTuple):
-    """Gauges that were set together, such as the drift of each of a function's features."""
-
-    time: float
-    values: dict[Series, float]
-
-
 @dataclass
 class MetricValues:
     """Values, sorted by how those of several workers are combined."""
@@ -33,8 +26,6 @@ class MetricValues:
     """Summed over the living workers."""
     highest: dict[Series, float] = field(default_factory=dict)
     """The highest among the living workers."""
-    newest: dict[tuple[str, str], Publication] = field(default_factory=dict)
-    """By family and function: that of whichever worker published last."""
 
 
 class MetricTotals:
@@ -51,9 +42,6 @@ class MetricTotals:
         for series, value in values.counters.items():
             increase = value - known.counters.get(series, 0)
             lasting.counters[series] = lasting.counters.get(series, 0) + increase
-        for group, publication in values.newest.items():
-            if group not in lasting.newest or publication.time >= lasting.newest[group].time:
-                lasting.newest[group] = publication
         known.counters.update(values.counters)
         known.summed.update(values.summed)
         known.highest.update(values.highest)
@@ -66,7 +54,6 @@ class MetricTotals:
         combined = MetricValues(
             families=dict(self._lasting.families),
             counters=dict(self._lasting.counters),
-            newest=dict(self._lasting.newest),
         )
         for worker in self._by_worker.values():
             for series, value in worker.summed.items():

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 import prometheus_client
 from prometheus_client import Metric
 
-from great_ai.runtime.metrics import FUNCTION_LABEL, Metrics
-from great_ai.server.processes.metric_totals import MetricValues, Publication, Series
+from great_ai.runtime.metrics import Metrics
+from great_ai.server.processes.metric_totals import MetricValues, Series
 
 logger = logging.getLogger("great_ai")
 
@@ -39,9 +39,7 @@ def values_of(metrics: Metrics, *, with_the_apps_own: bool) -> MetricValues:
 
 def families_of(values: MetricValues) -> Iterable[Metric]:
     families = {name: Metric(name, *about) for name, about in values.families.items()}
-    groups = [values.counters, values.summed, values.highest]
-    groups += [publication.values for publication in values.newest.values()]
-    for group in groups:
+    for group in (values.counters, values.summed, values.highest):
         for series, value in group.items():
             families[series.family].add_sample(series.name, dict(series.labels), value)
     return [family for family in families.values() if family.samples]
@@ -57,10 +55,6 @@ def _add(
         values.summed[series] = value
     elif mode == "livemax":
         values.highest[series] = value
-    elif mode == "mostrecent":
-        group = (family.name, dict(series.labels)[FUNCTION_LABEL])
-        empty = Publication(metrics.published_at[group], {})
-        values.newest.setdefault(group, empty).values[series] = value
     else:
         # Nothing says how to combine the app's own gauge, so each worker's is shown.
         with_pid = (*series.labels, ("pid", str(os.getpid())))

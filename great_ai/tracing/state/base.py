@@ -65,3 +65,13 @@ class SharedState(ABC):
 
 def _as_text(value: Any) -> str:
     return json.dumps(value, allow_nan=False, separators=(",", ":"))
+
+
+def fields_of(document: Any, *, known_format: int) -> dict[str, Any]:
+    """A document without its `format`, which must be the one that the caller reads."""
+    if document is None:
+        return {}
+    fields = dict(document)
+    if fields.pop("format") != known_format:
+        raise StorageError("A newer release has written the store's state. Upgrade great-ai.")
+    return fields

@@ -4,6 +4,7 @@ from flask import Response
 from flask.typing import ResponseReturnValue
 from pydantic_core import to_json
 
+from great_ai.monitoring.scraping import render_gauges
 from great_ai.runtime.metrics import CONTENT_TYPE
 from great_ai.runtime.storage_metrics import StorageMetrics
 from great_ai.server.http.replies import RETRY_SOON, HttpError, Reply, json_response
@@ -54,4 +55,5 @@ def metrics(state: ServiceState) -> ResponseReturnValue:
         of_all_workers = state.collect_metrics()
     text = runtime.metrics.render(state.deployment.functions.values(), of_all_workers)
     text += StorageMetrics(runtime.stores).render()
+    text += render_gauges(state.deployment)
     return Response(text, content_type=CONTENT_TYPE)

@@ -1,0 +1,1 @@
+"""Checking a function's alerts, and remembering which of them fire."""

@@ -1,0 +1,113 @@
+"""The values of the quality and drift gauges, which all workers and machines read from the store.
+
+A scrape notes there that they are wanted, and one worker keeps them fresh for as long as they are.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
+
+from great_ai.monitoring.monitor import Monitor
+from great_ai.monitoring.pacing import Pace
+from great_ai.monitoring.results import Drift, Quality
+from great_ai.monitoring.sampling import Reader
+from great_ai.tracing.state.base import SharedState, fields_of
+
+Values: TypeAlias = dict[str, dict[str, float]]
+"""By the gauge's name, then by its label."""
+
+_FORMAT = 1
+_SHORTEST_SECONDS, _LONGEST_SECONDS = 10, 60
+_OLDEST_SECONDS = 150
+_WANTED_SECONDS = 600
+_RENEWAL_SECONDS = 60
+_FEWEST_CALLS_FOR_DRIFT = 30
+
+
+def values_of_quality(quality: Quality) -> Values:
+    return {"quality": quality.metrics}
+
+
+def values_of_drift(drift: Drift) -> Values:
+    scores = {name: each.score for name, each in drift.features.items() if each.score is not None}
+    drifted = drift.drifted
+    return {
+        "drift_score": scores,
+        "drift_detected": {name: float(name in drifted) for name in scores},
+    }
+
+
+def _has_feedback(reader: Reader) -> bool:
+    first = replace(reader.online(has_feedback=True), take=1, attachments="none")
+    return bool(list(reader.traces.select(first)))
+
+
+def _has_calls_for_drift(reader: Reader) -> bool:
+    last = replace(reader.online(), skip=_FEWEST_CALLS_FOR_DRIFT - 1, take=1, attachments="none")
+    return bool(list(reader.traces.select(last)))
+
+
+class _Kind(NamedTuple):
+    has_input: Callable[[Reader], bool]
+    """Answered without NumPy, which a service with nothing to score never loads."""
+    compute: Callable[[Monitor], Values]
+
+
+KINDS = {
+    "quality": _Kind(_has_feedback, lambda monitor: values_of_quality(monitor.quality())),
+    "drift": _Kind(_has_calls_for_drift, lambda monitor: values_of_drift(monitor.drift())),
+}
+
+
+class GaugeGroup:
+    """The gauges of one kind, for one function."""
+
+    def __init__(self, kind: str, function: str, monitor: Monitor, state: SharedState) -> None:
+        self._kind = KINDS[kind]
+        self._monitor = monitor
+        self._state = state
+        self._values_key = f"gauges/{function}/{kind}"
+        self._wish_key = f"{self._values_key}/wanted"
+        self._pace = Pace(_SHORTEST_SECONDS, _LONGEST_SECONDS)
+
+    def read(self) -> Values | None:
+        """`None` unless they are fresh, since an old score could hide a fall."""
+        stored = self._read(self._values_key, _OLDEST_SECONDS)
+        return None if stored is None else stored["values"]
+
+    def is_wanted(self) -> bool:
+        return self._read(self._wish_key, _WANTED_SECONDS) is not None
+
+    def want(self) -> bool:
+        """Ask for fresh values from now on, and say whether there is anything to compute."""
+        if self._read(self._wish_key, _RENEWAL_SECONDS) is not None:
+            return True
+        if not self._kind.has_input(self._monitor.reader()):
+            return False
+        self._state.change(self._wish_key, lambda _: _stamped())
+        return True
+
+    def refresh_if_due(self) -> None:
+        if not self._pace.is_due or not self.is_wanted():
+            return
+        with self._pace.round():
+            # Whatever was written meanwhile is newer, or else is an erasure.
+            number = self._state.read(self._values_key).number
+            values = self._kind.compute(self._monitor)
+            self._state.write(self._values_key, _stamped(values=values), after=number)
+
+    def offer(self, values: Values) -> None:
+        """Show values that were computed for somebody else."""
+        if self.is_wanted():
+            self._state.change(self._values_key, lambda _: _stamped(values=values))
+
+    def _read(self, key: str, oldest_seconds: float) -> dict[str, Any] | None:
+        fields = fields_of(self._state.read(key).value, known_format=_FORMAT)
+        if fields and time.time() - fields["time"] < oldest_seconds:
+            return fields
+        return None
+
+
+def _stamped(**fields: Any) -> dict[str, Any]:
+    return {"format": _FORMAT, "time": time.time(), **fields}

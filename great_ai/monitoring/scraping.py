@@ -1,0 +1,62 @@
+"""The quality and drift gauges as a scrape shows them."""
+
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+
+from great_ai.errors import StorageError
+from great_ai.monitoring.gauges import Values
+from great_ai.monitoring.watcher import Watcher, watcher_of
+from great_ai.runtime.metrics import FUNCTION_LABEL
+from great_ai.serving.deployment import Deployment
+
+# Prometheus gives up on a scrape after ten seconds.
+_WAIT_SECONDS = 5.0
+_WAIT_IN_AN_OUTAGE_SECONDS = 0.5
+
+_GAUGES = {
+    "quality": ("The score over all feedback.", "metric"),
+    "drift_score": ("The effect size.", "feature"),
+    "drift_detected": ("1 if it drifted.", "feature"),
+}
+
+
+def render_gauges(deployment: Deployment) -> bytes:
+    """Gauges that cannot be had in time are left out, so a store that hangs fails no scrape."""
+    is_degraded = deployment.stores.recorder.status().is_degraded
+    deadline = time.monotonic() + (_WAIT_IN_AN_OUTAGE_SECONDS if is_degraded else _WAIT_SECONDS)
+    found: dict[str, Values] = {name: {} for name in deployment.functions}
+
+    def fetch(name: str, watcher: Watcher) -> None:
+        with suppress(StorageError):
+            for values in watcher.gauge_values(deadline):
+                found[name] = found[name] | values
+
+    threads = []
+    for name, function in deployment.functions.items():
+        watcher = watcher_of(deployment.runtime, function)
+        threads.append(threading.Thread(target=fetch, args=(name, watcher), daemon=True))
+        threads[-1].start()
+    for thread in threads:
+        thread.join(max(deadline - time.monotonic(), 0))
+    return generate_latest(_Collector(dict(found)))
+
+
+class _Collector:
+    def __init__(self, by_function: Mapping[str, Values]) -> None:
+        self._by_function = by_function
+
+    def collect(self) -> Iterator[Metric]:
+        has_several = len(self._by_function) > 1
+        for name, (meaning, label) in _GAUGES.items():
+            family = GaugeMetricFamily(f"great_ai_{name}", meaning)
+            for function, values in self._by_function.items():
+                whose = {FUNCTION_LABEL: function} if has_several else {}
+                for key, value in values.get(name, {}).items():
+                    family.add_sample(family.name, {**whose, label: key}, value)
+            if family.samples:
+                yield family

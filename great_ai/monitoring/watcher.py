@@ -1,0 +1,163 @@
+"""What a running service does for a function by itself: alerts, their messages, and gauges."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from great_ai.errors import StorageError
+from great_ai.monitoring.alerts.checker import Checker
+from great_ai.monitoring.alerts.measuring import source_of
+from great_ai.monitoring.gauges import KINDS, GaugeGroup, Values
+from great_ai.monitoring.monitor import Monitor
+from great_ai.notifying.courier import Courier
+from great_ai.notifying.outbox import Outbox
+from great_ai.prediction.function import Function
+from great_ai.runtime import Runtime
+from great_ai.runtime.upkeep import Upkeep
+from great_ai.serving.deployment import Deployment
+from great_ai.tracing.state.lease import Lease
+
+_LEASE_SECONDS = 12
+_RENEWAL_SECONDS = 3
+_TICK_SECONDS = 0.5
+_DELIVERY_SECONDS = 1
+_STOP_SECONDS = 5
+_POLL_SECONDS = 0.1
+_SECONDS_BETWEEN_WAITS = 60
+
+
+class _Jobs:
+    """The work on one store. Of all workers and machines, the lease's holder does what is heavy."""
+
+    def __init__(self, runtime: Runtime, function: Function) -> None:
+        self.stores = runtime.stores
+        name, state = function.name, self.stores.traces.state
+        monitor = Monitor(Deployment(name, [function], lambda: runtime), function)
+        # A deployment without alerts must not keep one that has some from checking them.
+        job = "alerts" if function.monitoring.alerts else "gauges"
+        self.lease = Lease(state, f"{job}/{name}", _LEASE_SECONDS)
+        outbox = Outbox(state, name)
+        self.checker = Checker(function, monitor, self.stores, outbox)
+        self.courier = Courier(outbox)
+        self.gauges = {kind: GaugeGroup(kind, name, monitor, state) for kind in KINDS}
+
+
+class Watcher:
+    """It starts no thread for a function that has no alerts, no webhook and no scraper."""
+
+    def __init__(self, runtime: Runtime, function: Function) -> None:
+        self._runtime = runtime
+        self._function = function
+        self._has_alerts = bool(function.monitoring.alerts)
+        self._lock = threading.Lock()
+        self._current_jobs: _Jobs | None = None
+        self._begins_at = float("inf")
+        self._may_wait_at = 0.0
+
+        self._computing = Upkeep()
+        self._add(self._computing, self._ask_for_lease, _RENEWAL_SECONDS)
+        for kind in KINDS:
+            self._add(self._computing, partial(self._refresh_gauges, kind), 2 * _TICK_SECONDS)
+        for source in {source_of(alert) for alert in function.monitoring.alerts}:
+            self._add(self._computing, partial(self._check, source), _TICK_SECONDS)
+
+        self._notifying = Upkeep()
+        self._add(self._notifying, self._deliver, _DELIVERY_SECONDS)
+        if not self._has_alerts:
+            self._add(self._notifying, self._retire_alerts, _RENEWAL_SECONDS)
+
+    def start(self, *, after_seconds: float = 0) -> None:
+        """Does nothing if it has started, except to bring a delayed start forward."""
+        self._begins_at = min(self._begins_at, time.monotonic() + after_seconds)
+        if self._has_alerts:
+            self._computing.start()
+        if self._has_alerts or self._runtime.settings.alert_webhook is not None:
+            self._notifying.start()
+
+    def stop(self) -> None:
+        """Let a message that is on its way arrive, and hand the work over to another worker."""
+        if self._current_jobs is None:
+            return self._wind_down()
+        # A store or a webhook that hangs must not hold up the service's exit.
+        winding_down = threading.Thread(target=self._wind_down, daemon=True)
+        winding_down.start()
+        return winding_down.join(_STOP_SECONDS)
+
+    def gauge_values(self, deadline: float) -> Iterator[Values]:
+        """For a scrape. The first one waits for them, until `deadline` on the monotonic clock."""
+        awaited = [group for group in self._jobs().gauges.values() if group.want()]
+        if not awaited:
+            return
+        self.start()
+        self._computing.start()
+        may_wait = time.monotonic() >= self._may_wait_at
+        while True:
+            for group in list(awaited):
+                if (values := group.read()) is not None:
+                    awaited.remove(group)
+                    yield values
+            if not awaited or not may_wait:
+                return
+            if time.monotonic() > deadline:
+                # Values that cannot be computed must not slow every scrape.
+                self._may_wait_at = time.monotonic() + _SECONDS_BETWEEN_WAITS
+                return
+            time.sleep(_POLL_SECONDS)
+
+    def offer_gauges(self, kind: str, values: Values) -> None:
+        with suppress(StorageError):  # whoever asked for the values should still get them
+            self._jobs().gauges[kind].offer(values)
+
+    def _jobs(self) -> _Jobs:
+        with self._lock:
+            # `configure` may choose another store at any time.
+            if self._current_jobs is None or self._current_jobs.stores is not self._runtime.stores:
+                self._current_jobs = _Jobs(self._runtime, self._function)
+            return self._current_jobs
+
+    def _add(self, upkeep: Upkeep, work: Callable[[_Jobs], None], every_seconds: float) -> None:
+        def chore() -> None:
+            while time.monotonic() < self._begins_at:
+                if upkeep.pause(_POLL_SECONDS):
+                    return
+            work(self._jobs())
+
+        upkeep.add(chore, every_seconds)
+
+    def _ask_for_lease(self, jobs: _Jobs) -> None:
+        if self._has_alerts or any(group.is_wanted() for group in jobs.gauges.values()):
+            jobs.lease.ask()
+
+    def _refresh_gauges(self, kind: str, jobs: _Jobs) -> None:
+        if jobs.lease.is_held:
+            jobs.gauges[kind].refresh_if_due()
+
+    def _check(self, source: str, jobs: _Jobs) -> None:
+        jobs.checker.check_those_due(source, jobs.lease)
+
+    def _retire_alerts(self, jobs: _Jobs) -> None:
+        jobs.checker.retire_leftovers()
+
+    def _deliver(self, jobs: _Jobs) -> None:
+        webhook = self._runtime.settings.alert_webhook
+        while webhook is not None and jobs.courier.deliver_next(webhook):
+            if self._notifying.pause(0):
+                return
+
+    def _wind_down(self) -> None:
+        self._computing.stop(waits=True)
+        self._notifying.stop(waits=True)
+        self._begins_at = float("inf")
+        if self._current_jobs is not None:
+            with suppress(StorageError):  # the lease then runs out by itself
+                self._current_jobs.lease.release()
+
+
+def watcher_of(runtime: Runtime, function: Function) -> Watcher:
+    """One for each function, however many services it is in."""
+    with runtime.lock:
+        if function not in runtime.watchers:
+            runtime.watchers[function] = Watcher(runtime, function)
+        return runtime.watchers[function]

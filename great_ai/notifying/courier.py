@@ -1,0 +1,65 @@
+"""Taking an outbox's messages to the webhook, one at a time and oldest first."""
+
+import logging
+import time
+
+from great_ai.notifying.outbox import Contents, Outbox
+from great_ai.notifying.webhook import DEADLINE_SECONDS, Webhook
+from great_ai.tracing.state.lease import Lease
+
+logger = logging.getLogger("great_ai")
+
+_LEASE_SECONDS = 2 * DEADLINE_SECONDS
+_LONGEST_WAIT_SECONDS = 60
+
+
+class Courier:
+    """Every worker that has a webhook has one, and a lease lets one of them post at a time."""
+
+    def __init__(self, outbox: Outbox) -> None:
+        self._outbox = outbox
+        self._lease = Lease(outbox.state, outbox.key, _LEASE_SECONDS)
+        self._unrecorded: str | None = None
+        self._failures = 0
+        self._rests_until = 0.0
+
+    def deliver_next(self, webhook: Webhook) -> bool:
+        """Post the oldest message if it is due and nobody else does. Says whether it arrived."""
+        self._record_delivery()
+        contents = self._outbox.read()
+        if not contents.has_courier:
+            self._outbox.note_courier()
+        if not self._is_due(contents) or not self._lease.ask():
+            return False
+        # Another courier may have been at work until the lease was ours.
+        contents = self._outbox.read()
+        has_arrived = self._is_due(contents) and self._post(contents, webhook)
+        self._lease.release()
+        return has_arrived
+
+    def _is_due(self, contents: Contents) -> bool:
+        """The wait doubles with each failure, whichever courier met it."""
+        if contents.failures != self._failures:
+            self._failures = contents.failures
+            seconds = min(2 ** min(contents.failures, 10) // 2, _LONGEST_WAIT_SECONDS)
+            self._rests_until = time.monotonic() + seconds
+        return bool(contents.waiting) and time.monotonic() >= self._rests_until
+
+    def _post(self, contents: Contents, webhook: Webhook) -> bool:
+        message = contents.waiting[0]
+        problem = webhook.post(message.body, message.id)
+        if problem is not None:
+            if problem != contents.problem:
+                logger.error("The alert webhook %s. The message will be sent again.", problem)
+            self._outbox.note_failure(problem)
+            return False
+        self._unrecorded = message.id
+        self._record_delivery()
+        return True
+
+    def _record_delivery(self) -> None:
+        """If the store is down, this is tried again before anything is posted."""
+        if self._unrecorded is not None:
+            self._outbox.note_delivery(self._unrecorded)
+            self._unrecorded = None
+            self._lease.release()
