@@ -28,23 +28,31 @@ def text_of(tree, between=" "):
     return "" if tree is None else str(tree)
 
 
+def _row(row):
+    cells = {cell["className"].split()[0]: text_of(cell) for cell in components(row, "Td")}
+    [opener] = components(row, "A")
+    return cells | {"id": opener["href"].partition("?")[0].rpartition("/")[2]}
+
+
 class Dashboard:
     def __init__(self, function):
         self.server = create_flask_app(ROUTES, function.app._state)
 
     def page(self, address="", shown=None):
-        path, _, query = address.partition("?")
-        values = [f"/dashboard/{path}", f"?{query}", None, shown or {}]
-        parts = self._call("frame.children", values, "address.pathname")
-        self.shown = parts.get("shown", {}).get("data")
-        return [parts[name] for name in ("frame", "live") if name in parts]
+        """`shown` is what an earlier call left in `self.shown`, as a refresh would send it."""
+        question = {"address": f"/dashboard/{address}", **(shown or {})}
+        response = self.server.test_client().get("/dashboard/_page", query_string=question)
+        assert response.status_code == 200, response.text
+        self.shown = {"digest": response.json["digest"]}
+        parts = response.json
+        return [{"children": parts[name]} for name in ("frame", "live") if name in parts]
 
     def text(self, address=""):
         return text_of(self.page(address))
 
     def rows(self, query=""):
-        grids = list(components(self.page(f"traces?{query}"), "AgGrid"))
-        return grids[0]["rowData"] if grids else []
+        bodies = components(self.page(f"traces?{query}"), "Tbody")
+        return [_row(row) for body in bodies for row in components(body, "Tr")]
 
     def give_feedback(self, trace_id, text="", action="save"):
         changed = f"feedback-{action}.n_clicks"

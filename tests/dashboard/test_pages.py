@@ -52,10 +52,8 @@ def test_monitoring_pages_show_the_history_on_a_phone(sorter, new_page):
     assert_clean(page)
 
     page.get_by_role("link", name="See them").click()
-    expect(page.locator(".ag-row [col-id=output]")).to_have_text(
-        [f"ValueError: no such {MARKUP}"] * 2
-    )
-    expect(page.locator(".ag-header-cell-text")).to_have_text(["Input", "Output", "Feedback"])
+    expect(page.locator(".rows .output")).to_have_text([f"ValueError: no such {MARKUP}"] * 2)
+    expect(page.locator(".rows .time").first).to_be_in_viewport()
     assert_clean(page)
 
     go(page, "Quality")
@@ -93,7 +91,7 @@ def test_an_open_page_follows_a_promotion(sorter, page):
 def test_traces_are_paged_filtered_sorted_and_opened(sorter, page):
     page.goto(f"{sorter.url}/dashboard/traces")
     first, total = (
-        page.locator("[row-index='0'] [col-id=input]"),
+        page.locator(".rows .input").first,
         page.locator(".pager .note").first,
     )
     expect(first).to_contain_text(MARKUP)
@@ -126,14 +124,14 @@ def test_traces_are_paged_filtered_sorted_and_opened(sorter, page):
 def test_a_refresh_keeps_what_is_being_typed_and_the_place_in_the_page(sorter, page):
     page.clock.install()
     page.goto(f"{sorter.url}/dashboard/traces")
-    expect(page.locator(".ag-row")).to_have_count(20)
+    expect(page.locator(".rows tbody tr")).to_have_count(20)
     page.get_by_label("Value").fill("half a tho")
     page.evaluate("scrollTo(0, 300)")
 
     sorter.predict(name="late", size=1)
     page.clock.fast_forward(10_000)
 
-    expect(page.locator("[row-index='0']")).to_contain_text("late")
+    expect(page.locator(".rows .input").first).to_contain_text("late")
     expect(page.get_by_label("Value")).to_have_value("half a tho")
     assert page.evaluate("scrollY") == 300
 

@@ -1,22 +1,17 @@
 // Moving about the dashboard. Whatever a page shows follows from its address.
 (() => {
-  const NARROW = 720;
-  const dash = (window.dash_clientside ??= {});
+  history.scrollRestoration = "manual";
 
-  // fetch() refuses every relative address on a page whose own holds a password.
-  if (new URL(document.URL).password) {
-    location.replace(location.origin + location.pathname + location.search);
+  function go(address, how) {
+    greatAi.place.leave(how);
+    history[address === greatAi.here() ? "replaceState" : "pushState"]({}, "", address);
+    dispatchEvent(new PopStateEvent("popstate")); // tells dcc.Location, and the listener below
   }
 
-  function go(address) {
-    history.pushState({}, "", address);
-    dispatchEvent(new PopStateEvent("popstate"));
-  }
-
-  function open(address) {
-    go(address);
-    scrollTo(0, 0);
-  }
+  addEventListener("popstate", ({ isTrusted }) => {
+    if (isTrusted) greatAi.place.leave("history");
+    greatAi.show();
+  });
 
   function apply(form) {
     const options = new URLSearchParams(location.search);
@@ -24,20 +19,40 @@
     for (const [name, value] of new FormData(form)) {
       value === "" ? options.delete(name) : options.set(name, value);
     }
-    go(`${location.pathname}?${options}`);
+    go(`${location.pathname}?${options}`, "form");
   }
 
-  function fitColumns({ api }) {
-    const isWide = innerWidth >= NARROW;
-    if (api.isDestroyed() || api.getColumn("time").isVisible() === isWide) return;
-    api.applyColumnState({
-      state: [
-        { colId: "time", hide: !isWide },
-        { colId: "latency", hide: !isWide },
-        { colId: "feedback", flex: isWide ? 2 : 3 },
-      ],
+  // The way up from a trace leads to the list as it was left.
+  function followCrumb(link) {
+    const functionOf = (url) => new URLSearchParams(url.search).get("function");
+    const earlier = greatAi.place.latest((address) => {
+      const url = new URL(address, location.origin);
+      return url.pathname === link.pathname && functionOf(url) === functionOf(link);
     });
+    earlier ? go(earlier, "history") : go(link.pathname + link.search, "link");
   }
+
+  // A click anywhere in a row of traces is one on its link, unless it selected text.
+  function clickedLink({ target }) {
+    const row = getSelection().type === "Range" ? null : target.closest(".rows tbody tr");
+    return target.closest("a[href]") ?? row?.querySelector("a");
+  }
+
+  function follow(event) {
+    const link = clickedLink(event);
+    const isOurs = link?.origin === location.origin && link.pathname.startsWith(greatAi.root);
+    if (!isOurs || link.target || link.hasAttribute("download")) return;
+    event.stopPropagation();
+    if (event.ctrlKey || event.metaKey || event.shiftKey) {
+      if (!link.contains(event.target)) window.open(link.href);
+      return;
+    }
+    event.preventDefault();
+    link.focus({ preventScroll: true });
+    link.matches(".crumb") ? followCrumb(link) : go(link.pathname + link.search, "link");
+  }
+
+  document.addEventListener("click", follow, true);
 
   document.addEventListener("submit", (event) => {
     event.preventDefault();
@@ -50,42 +65,25 @@
     if (!awaitsValue) apply(target.form);
   });
 
-  dash.greatAi = {
-    ...dash.greatAi,
-    tickIfWatched(tick) {
-      const isSelecting = getSelection().type === "Range";
-      return document.hidden || isSelecting ? dash.no_update : tick;
-    },
-    // Plotly takes as long to load as the server takes to answer. A hidden graph starts it early.
-    loadPlotlyEarly(pathname, search) {
-      const hasPlots = /\/dashboard\/?(quality|drift)?$/.test(pathname) || /view=plot/.test(search);
-      if (!hasPlots || window.Plotly) return null;
-      const props = { config: { staticPlot: true } };
-      return { namespace: "dash_core_components", type: "Graph", props };
-    },
-    openPoint: (click) => click && open(click.points[0].customdata),
-  };
-
-  Object.assign((window.dashAgGridFunctions ??= {}), {
-    openTrace({ data, event }) {
-      const isOtherKey = event.type === "keydown" && event.key !== "Enter";
-      if (isOtherKey || event.target.closest("a")) return;
-      event.ctrlKey || event.metaKey ? window.open(data.address) : open(data.address);
-    },
-    fitColumns,
+  // A table of traces is one stop of the Tab key, and the arrow keys move within it.
+  document.addEventListener("keydown", (event) => {
+    if (!event.target.matches(".rows a")) return;
+    const links = [...event.target.closest("tbody").querySelectorAll("a")];
+    const place = links.indexOf(event.target);
+    const moves = { ArrowDown: place + 1, ArrowUp: place - 1, Home: 0, End: links.length - 1 };
+    if (!(event.key in moves)) return;
+    event.preventDefault();
+    links[moves[event.key]]?.focus();
   });
 
-  Object.assign((window.dashAgGridComponentFunctions ??= {}), {
-    TwoLines: ({ value }) => React.createElement("span", { className: "cell", title: value }, value),
-    TraceLink({ value, data, api }) {
-      // The grid's listeners are added too late to hear of its first size.
-      React.useEffect(() => void setTimeout(fitColumns, 0, { api }), [api]);
-      const onClick = (event) => {
-        if (event.ctrlKey || event.metaKey) return;
-        event.preventDefault();
-        open(data.address);
-      };
-      return React.createElement("a", { href: data.address, onClick }, value);
-    },
-  });
+  function moveTabStop() {
+    const focused = document.activeElement;
+    if (!focused.matches(".rows a")) return;
+    for (const link of focused.closest("tbody").querySelectorAll("a")) link.tabIndex = link === focused ? 0 : -1;
+  }
+
+  document.addEventListener("focusin", moveTabStop);
+  document.addEventListener("drawn", moveTabStop);
+
+  greatAi.open = (address) => go(address, "link");
 })();

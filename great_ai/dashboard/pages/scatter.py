@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from dash import ClientsideFunction, Dash, Input, html
+from dash import html
 
 from great_ai.dashboard import charts, search, wording
 from great_ai.dashboard.documents import models_of
@@ -64,13 +64,8 @@ def plot(visit: Visit, query: Query) -> Node:
     )
 
 
-def register(app: Dash) -> None:
-    opener = ClientsideFunction("greatAi", "openPoint")
-    app.clientside_callback(opener, Input("scatter", "clickData"), prevent_initial_call=True)  # type: ignore[no-untyped-call]
-
-
 def _axis(name: str) -> dict[str, Any]:
-    title = {"text": charts.plain(name), "standoff": 10}
+    title = {"text": charts.plain(name)}
     return {"title": title, "showgrid": True, "rangemode": "normal", "nticks": 0}
 
 
@@ -82,9 +77,9 @@ def _series(name: str, points: list[tuple[Any, Any, str]]) -> charts.Series:
         "name": charts.plain(name),
         "x": x,
         "y": y,
-        "customdata": addresses,
+        "addresses": addresses,
         "marker": {"size": 7, "opacity": 0.65},
-        "hovertemplate": "%{x}, %{y}<extra></extra>",
+        "hovertemplate": "%{x}, %{y}",
     }
 
 

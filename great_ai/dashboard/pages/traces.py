@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
 
 from dash import dcc, html
-from dash_ag_grid import AgGrid
 
 from great_ai.dashboard import search, wording
 from great_ai.dashboard.answers import is_contradicted
@@ -29,15 +27,10 @@ from great_ai.dashboard.visit import PERIODS, Visit
 from great_ai.tracing.documents import Document
 from great_ai.tracing.query import Query
 from great_ai.tracing.trace import timestamp
+from great_ai.values.encoding import Json
 
 _NARROWING = ("q", "tag", "show", "period", "until", "page")
-_COLUMNS: list[dict[str, Any]] = [
-    {"field": "time", "width": 140, "cellRenderer": "TraceLink"},
-    {"field": "input", "flex": 5},
-    {"field": "output", "flex": 3, "cellClassRules": {"failed": "params.data.failed"}},
-    {"field": "feedback", "initialFlex": 2, "cellClassRules": {"differs": "params.data.differs"}},
-    {"field": "latency", "width": 104, "type": "rightAligned"},
-]
+_COLUMNS = ("Time", "Input", "Output", "Feedback", "Latency")
 
 
 def frame(visit: Visit) -> Node:
@@ -112,33 +105,10 @@ def _table(visit: Visit, query: Query) -> Node:
     )
     if not documents:
         return None
-    grid = AgGrid(
-        id="trace-grid",
-        rowData=[_row(visit, document) for document in documents],
-        getRowId="params.data.id",
-        columnDefs=_COLUMNS,
-        defaultColDef={
-            "sortable": False,
-            "resizable": False,
-            "minWidth": 60,
-            "cellDataType": False,
-            "cellRenderer": "TwoLines",
-        },
-        dashGridOptions={
-            "domLayout": "autoHeight",
-            "rowHeight": 48,
-            "headerHeight": 40,
-            "animateRows": False,
-            "suppressMovableColumns": True,
-            "suppressHorizontalScroll": True,
-        },
-        eventListeners={
-            "rowClicked": ["openTrace(params)"],
-            "cellKeyDown": ["openTrace(params)"],
-            "gridSizeChanged": ["fitColumns(params)"],
-        },
-        style={"height": None},
-    )
+    rows = [_row(visit, each, is_first=each is documents[0]) for each in documents]
+    head = html.Thead(html.Tr([html.Th(title) for title in _COLUMNS]))
+    body = html.Tbody(rows, disable_n_clicks=True)
+    grid = html.Table([head, body], id="trace-table", className="rows", disable_n_clicks=True)
     first = (page - 1) * size
     # New traces would shift the rows from page to page, so later pages keep to the first's time.
     until = visit.options.get("until") or timestamp(datetime.now(UTC))
@@ -156,19 +126,33 @@ def _table(visit: Visit, query: Query) -> Node:
     return box("card flush", pager, grid, pager if len(documents) > 12 else None)
 
 
-def _row(visit: Visit, document: Document) -> dict[str, Any]:
+def _row(visit: Visit, document: Document, *, is_first: bool) -> Node:
     has_failed, feedback = document["exception"] is not None, document["feedback"]
-    return {
-        "id": document["trace_id"],
-        "address": visit.link("traces", document["trace_id"]),
-        "time": wording.moment(document["created"]),
-        "input": brief(input_of(document)),
-        "output": brief(document["exception"] if has_failed else document["output"]),
-        "feedback": "" if feedback is None else brief(feedback),
-        "latency": wording.duration(document[search.LATENCY]),
-        "failed": has_failed,
-        "differs": is_contradicted(document["output"], feedback),
-    }
+    # The table is one stop of the Tab key. assets/navigation.js moves it with the arrow keys.
+    opener = html.A(
+        wording.moment(document["created"]),
+        href=visit.link("traces", document["trace_id"]),
+        tabIndex=0 if is_first else -1,
+        disable_n_clicks=True,
+    )
+    output = document["exception"] if has_failed else document["output"]
+    differs = is_contradicted(document["output"], feedback)
+    cells = [
+        html.Td(opener, className="time", disable_n_clicks=True),
+        _cell("input", brief(input_of(document))),
+        _cell("output failed" if has_failed else "output", brief(output)),
+        _cell("feedback differs" if differs else "feedback", _feedback_text(feedback)),
+        _cell("latency", wording.duration(document[search.LATENCY])),
+    ]
+    return html.Tr(cells, disable_n_clicks=True)
+
+
+def _feedback_text(feedback: Json) -> str:
+    return "" if feedback is None else brief(feedback)
+
+
+def _cell(kind: str, text: str) -> Node:
+    return html.Td(text, title=text, className=kind, disable_n_clicks=True)
 
 
 def _nothing(visit: Visit) -> Node:

@@ -1,0 +1,100 @@
+// Asking the service, and saying so when it does not answer. This file is written into the page
+// itself, since it must also work when the other scripts cannot be downloaded.
+(() => {
+  const RETRY_MS = 2000;
+  const root = document.currentScript.dataset.root;
+  const plainFetch = window.fetch.bind(window);
+  const troubles = new Map();
+
+  // fetch() refuses every relative address on a page whose own holds a password.
+  if (new URL(document.URL).password) {
+    location.replace(location.origin + location.pathname + location.search);
+  }
+
+  // Shows a notice above the page, or with no title takes it away. The newest cause is shown.
+  function report(cause, title, text) {
+    title ? troubles.set(cause, [title, text]) : troubles.delete(cause);
+    const banner = document.getElementById("trouble");
+    const lines = [...troubles.values()].at(-1) ?? ["", ""];
+    banner.hidden = !troubles.size;
+    lines.forEach((line, place) => {
+      // A screen reader would read the same words out again at each retry.
+      if (banner.children[place].textContent !== line) banner.children[place].textContent = line;
+    });
+  }
+
+  // Resolves to the answer's JSON. A refusal's error has a `status`.
+  async function ask(path, { body, seconds = 15, signal } = {}) {
+    const patience = new AbortController();
+    const timer = setTimeout(() => patience.abort(), seconds * 1000);
+    signal?.addEventListener("abort", () => patience.abort());
+    const json = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+    try {
+      const response = await plainFetch(location.origin + root + path, { ...(body && json), signal: patience.signal });
+      if (!response.ok) throw Object.assign(new Error(response.statusText), { status: response.status });
+      return await response.json();
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  function whyNot({ status }) {
+    if (status === 401 || status === 403) return "The service no longer accepts your key. Reload the page.";
+    if (status === 413) return "The service refused it as too large.";
+    return "The service did not answer.";
+  }
+
+  async function fetchUntilAnswered(address, options) {
+    for (;;) {
+      const response = await plainFetch(address, options).catch(() => null);
+      if (response?.ok) {
+        report(address);
+        return response;
+      }
+      report(address, "The dashboard could not be loaded", `${whyNot(response ?? {})} This page keeps trying.`);
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+  }
+
+  // A browser never asks for a script again, so the page is loaded anew once the script is there.
+  async function recoverDownload({ target }) {
+    if (!target.matches?.("script[src], link[rel=stylesheet]")) return;
+    const address = target.src || target.href;
+    report("download", "The dashboard could not be loaded", "This page keeps trying.");
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    await fetchUntilAnswered(address);
+    location.reload();
+  }
+
+  async function fetchCallback(address, options) {
+    report("action");
+    const slow = setTimeout(report, 30_000, "action", "Still waiting", "The service has not answered your last action yet.");
+    const fail = (error) => report("action", "Your last action may not have been done", `${whyNot(error)} Try it again.`);
+    try {
+      const response = await plainFetch(address, options);
+      response.ok ? report("action") : fail(response);
+      return response;
+    } catch (error) {
+      fail(error);
+      throw error;
+    } finally {
+      clearTimeout(slow);
+    }
+  }
+
+  // Dash gives up on a failed request without a word, and has no hook for one.
+  window.fetch = (address, options) => {
+    if (/\/_dash-(layout|dependencies)$/.test(address)) return fetchUntilAnswered(address, options);
+    if (/\/_dash-update-component/.test(address)) return fetchCallback(address, options);
+    return plainFetch(address, options);
+  };
+
+  addEventListener("error", recoverDownload, true);
+
+  const here = () => location.pathname + location.search;
+  const askForPage = (question, options) => ask(`_page?${new URLSearchParams(question)}`, options);
+  // The service draws the first page while the browser is still loading Dash.
+  const firstPage = askForPage({ address: here() }, { seconds: 30 }).catch(() => null);
+
+  Object.assign((window.greatAi ??= {}), { root, report, ask, askForPage, whyNot, here, firstPage });
+})();
