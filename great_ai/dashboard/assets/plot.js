@@ -162,7 +162,7 @@
     return plain.replace(/%\{(\w+)(?:\[(\d+)\])?(?::(.*?))?\}/g, fill);
   }
 
-  const swatch = (series) => h("i", { className: series.type, style: { background: colourOf(series) } });
+  const swatch = (series) => h("i", { className: `of-${series.type}`, style: { background: colourOf(series) } });
 
   function Tip({ found, plot, isClosest }) {
     const [{ series, point }] = found;
