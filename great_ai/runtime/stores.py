@@ -1,6 +1,7 @@
 """The stores of traces and models. Each is chosen and opened on first use."""
 
 import threading
+from collections.abc import Callable
 from functools import cached_property
 
 from great_ai.errors import StorageError
@@ -14,6 +15,7 @@ from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document
 from great_ai.tracing.driver import TracingDatabaseDriver
 from great_ai.tracing.own_driver import collection_of
+from great_ai.tracing.ratings import Opinion
 from great_ai.tracing.recorder import Recorder
 from great_ai.tracing.spool import Spool
 from great_ai.values.encoding import Json
@@ -82,8 +84,15 @@ class Stores:
 
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
         """Whether the trace exists. Raises `StorageError` while it may still be on its way."""
+        return self._change(lambda: self.traces.set_feedback(trace_id, feedback))
+
+    def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
+        """As `set_feedback`."""
+        return self._change(lambda: self.traces.set_rating(trace_id, opinion))
+
+    def _change(self, write: Callable[[], bool]) -> bool:
         may_be_waiting = self._has_waiting_traces()
-        exists = self.traces.set_feedback(trace_id, feedback)
+        exists = write()
         if not exists and may_be_waiting:
             raise _not_yet()
         return exists

@@ -1,18 +1,21 @@
 """The primitives that a back end supplies. Everything else about traces is written above them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
 from heapq import nsmallest
+from math import fsum
 
 from great_ai.errors import StorageError
 from great_ai.home import home
 from great_ai.tracing.attachments import Wanted
 from great_ai.tracing.blocks.base import Blocks
 from great_ai.tracing.documents import Document, Record
+from great_ai.tracing.keys import keys_of
 from great_ai.tracing.query import Query
+from great_ai.tracing.ratings import Opinion, RatingSummary
 from great_ai.tracing.state.base import SharedState
 from great_ai.tracing.usage import Usage
 from great_ai.values.encoding import Json, clean_text
@@ -50,6 +53,10 @@ class Collection(ABC):
         """Change the encoded feedback alone, and say whether the trace exists."""
 
     @abstractmethod
+    def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
+        """Change the rating and its comment alone, and say whether the trace exists."""
+
+    @abstractmethod
     def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
         """Delete traces; with `spare_feedback`, only those that have none at that moment."""
 
@@ -85,6 +92,36 @@ class Collection(ABC):
         documents = self.select(replace(query, attachments="none"))
         trace_ids = (document["trace_id"] for document in documents)
         return nsmallest(size, trace_ids, key=lambda each: sha256(each.encode()).digest())
+
+    def select_by_keys(self, field: str, values: Sequence[str]) -> Iterator[Document]:
+        """The traces that any of these values of one of `KEY_FIELDS` leads to, without files.
+
+        They come in any order. One that has several of the values may come more than once.
+        """
+        wanted = set(values)
+        for document in self.select(Query(attachments="none")):
+            if not wanted.isdisjoint(keys_of(document, field)):
+                yield document
+
+    def set_feedback_many(self, feedback: Mapping[str, Json]) -> None:
+        """As `set_feedback` for each trace that exists. Predictions are stored meanwhile."""
+        for trace_id, value in feedback.items():
+            self.set_feedback(trace_id, value)
+
+    def ratings(self, query: Query) -> RatingSummary:
+        """Of all the traces with the query's tags and times. It has no other conditions."""
+        values = [each["rating"] for each in self.select(query) if "rating" in each]
+        return RatingSummary(len(values), fsum(values) / len(values) if values else None)
+
+    def commented(self, query: Query) -> list[Document]:
+        """As `ratings`, the `query.take` newest traces whose rating has a comment."""
+        documents = self.select(replace(query, take=None))
+        found = [document for document in documents if "rating_comment" in document]
+        return found[::-1][: query.take]
+
+    def _fetch_in_order(self, trace_ids: Sequence[str]) -> list[Document]:
+        found = {document["trace_id"]: document for document in self.fetch_many(trace_ids)}
+        return [found[trace_id] for trace_id in trace_ids if trace_id in found]
 
     def check(self) -> None:
         """Raise `StorageError` unless the store answers."""

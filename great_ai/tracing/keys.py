@@ -8,7 +8,8 @@ from great_ai.tracing.documents import Document, field_of
 from great_ai.values.encoding import Json, encode
 from great_ai.values.wire import untag
 
-KEY_FIELDS = ("parent_id", "external_id", "subject")
+MONITORED_KEY_FIELDS = ("external_id", "subject")
+KEY_FIELDS = ("parent_id", *MONITORED_KEY_FIELDS)
 """The optional fields that every store indexes."""
 
 _LONGEST_ID = 500
@@ -46,6 +47,8 @@ def as_subject(subjects: Iterable[str | None]) -> str | None:
 def keys_of(document: Document, field: str) -> list[str]:
     """The values of one of `KEY_FIELDS` that lead to this trace."""
     text: str | None = field_of(document, field)
-    if text is None:
-        return []
+    return [] if text is None else keys_in(field, text)
+
+
+def keys_in(field: str, text: str) -> list[str]:
     return text.split(BETWEEN_SUBJECTS) if field == "subject" else [text]

@@ -1,6 +1,7 @@
 """A user's own driver, seen through the primitives of a `Collection`."""
 
 import logging
+import threading
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from great_ai.tracing.collection import Collection, RefusedError
 from great_ai.tracing.documents import Document, Record, to_document, to_trace
 from great_ai.tracing.driver import CollectionDriver, TracingDatabaseDriver
 from great_ai.tracing.query import Query
+from great_ai.tracing.ratings import Opinion
 from great_ai.tracing.trace import EXTENDED_FIELDS, OPTIONAL_FIELDS, Trace
 from great_ai.values.decoding import decode
 from great_ai.values.encoding import Json
@@ -36,6 +38,8 @@ class DriverCollection(Collection):
             else f"{type(driver).__module__}.{type(driver).__qualname__}"
         )
         self._keeps_field: dict[str, bool] = {}
+        # A driver updates whole traces, so feedback and a rating could undo each other.
+        self._updating = threading.Lock()
         if isinstance(driver, CollectionDriver):
             self.state = driver._collection.state
 
@@ -57,18 +61,22 @@ class DriverCollection(Collection):
     def _learn_which_fields_are_kept(self, saved: Trace[Any]) -> None:
         """Read back the first trace that has each field."""
         for name in _LOSABLE_FIELDS:
-            if name in self._keeps_field or not getattr(saved, name):
+            if name in self._keeps_field or not _has(saved, name):
                 continue
             if (stored := self._driver.get(saved.trace_id)) is None:
                 return
-            self._keeps_field[name] = bool(getattr(stored, name))
+            self._keeps_field[name] = _has(stored, name)
             if not self._keeps_field[name]:
                 logger.warning("%s", self._unsupported(name))
 
+    def _require(self, field: str) -> None:
+        if not self._keeps_field.get(field, True):
+            raise self._unsupported(field)
+
     def _unsupported(self, field: str) -> UnsupportedError:
         return UnsupportedError(
-            f"{type(self._driver).__name__} does not keep Trace.{field}, so traces cannot be found "
-            "by it. Have the driver store that field and give it back."
+            f"{type(self._driver).__name__} does not keep Trace.{field}, so what depends on it "
+            "cannot work. Have the driver store that field and give it back."
         )
 
     def fetch_many(self, trace_ids: Sequence[str], attachments: Wanted = "none") -> list[Document]:
@@ -77,11 +85,30 @@ class DriverCollection(Collection):
         return [to_document(trace) for trace in found if trace is not None]
 
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
-        with self._faults():
+        return self._update(trace_id, {"feedback": decode(feedback)})
+
+    def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
+        value, comment = opinion or (None, None)
+        fields = {"rating": value, "rating_comment": comment}
+        if not self._update(trace_id, fields):
+            return False
+        for stored in self.fetch_many([trace_id]):
+            for name, given in fields.items():
+                if given is not None and not self._keeps_field.get(name):
+                    self._keeps_field[name] = name in stored
+                    self._require(name)
+        return True
+
+    def _update(self, trace_id: str, fields: dict[str, Any]) -> bool:
+        with self._updating, self._faults():
             if (trace := self._driver.get(trace_id)) is None:
                 return False
-            self._driver.update(trace_id, trace.model_copy(update={"feedback": decode(feedback)}))
+            self._driver.update(trace_id, trace.model_copy(update=fields))
         return True
+
+    def select_by_keys(self, field: str, values: Sequence[str]) -> Iterator[Document]:
+        self._require(field)
+        return super().select_by_keys(field, values)
 
     def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
         if spare_feedback:
@@ -102,8 +129,7 @@ class DriverCollection(Collection):
             return [to_document(trace) for trace in traces], total
 
         for field in fields:
-            if not self._keeps_field.get(field, True):
-                raise self._unsupported(field)
+            self._require(field)
         filters = tuple(each for each in query.filters if each.property not in fields)
         wider = replace(query, key=None, filters=filters, sort=(), skip=0, take=None)
         candidates = [to_document(trace) for trace in self._query(wider)[0]]
@@ -135,6 +161,10 @@ class DriverCollection(Collection):
                 f"{type(self._driver).__name__} raised {type(error).__name__} "
                 f"({Path(place.filename).name}, line {place.lineno})."
             ) from None
+
+
+def _has(trace: Trace[Any], field: str) -> bool:
+    return bool(getattr(trace, field) != Trace.model_fields[field].default)
 
 
 def _extended_fields_in(query: Query) -> set[str]:

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 from great_ai.tracing.attachments import Wanted
 from great_ai.tracing.documents import Document, field_of
-from great_ai.tracing.keys import keys_of
+from great_ai.tracing.keys import MONITORED_KEY_FIELDS, keys_in, keys_of
 from great_ai.tracing.trace import BASIC_FIELDS, EXTENDED_FIELDS, timestamp
 from great_ai.values.encoding import TAG, Json, clean_text
 from great_ai.values.kinds import unbox
@@ -132,6 +132,13 @@ class Query:
             if each.column_id == "created":
                 return (*self.sort[: position + 1], SortBy("trace_id", each.direction))
         return (*self.sort, SortBy("created"), SortBy("trace_id"))
+
+    def filtered_keys(self) -> Iterator[tuple[str, str]]:
+        """The filters that an index can narrow down, as a field and a key of every match."""
+        for each in self.filters:
+            is_exact = each.operator == "=" and isinstance(each.value, str)
+            if is_exact and each.property in MONITORED_KEY_FIELDS:
+                yield each.property, keys_in(each.property, str(each.value))[0]
 
     def matches(self, document: Document) -> bool:
         return (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document, Record
+from great_ai.tracing.ratings import Opinion
 
 _BATCH_RECORDS = 1000
 _BATCH_BYTES = 16 * 2**20
@@ -24,7 +25,7 @@ class Tally:
 
 
 def merge(documents: Iterable[Document], target: Collection) -> Tally:
-    """Add the traces that a store lacks. One that it has changes only by gaining feedback."""
+    """Add the traces that a store lacks. One that it has can only gain feedback or a rating."""
     tally = Tally()
     for batch in _batches(documents):
         known = target.fetch_many([record.document["trace_id"] for record in batch])
@@ -39,12 +40,21 @@ def merge(documents: Iterable[Document], target: Collection) -> Tally:
             has_feedback[trace_id] = has_feedback.get(trace_id) or feedback is not None
         if new:
             target.insert(new)
-        for trace_id, feedback in answers.items():
-            target.set_feedback(trace_id, feedback)
+        if answers:
+            target.set_feedback_many(answers)
+        _add_ratings(batch, known, target)
         tally.added += len(new)
         tally.already_there += len(batch) - len(new)
         tally.feedback_added += len(answers)
     return tally
+
+
+def _add_ratings(batch: list[Record], known: list[Document], target: Collection) -> None:
+    unrated = {document["trace_id"] for document in known if "rating" not in document}
+    for document in (record.document for record in batch):
+        if document["trace_id"] in unrated and "rating" in document:
+            opinion = Opinion(document["rating"], document.get("rating_comment"))
+            target.set_rating(document["trace_id"], opinion)
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Record]]:

@@ -104,11 +104,15 @@ def random_trace(rng, drawn):
         queue_time_ms=rng.choice([0, 1, 2.5]),
         request_id=rng.choice([None, rng.choice(TEXTS)]),
         parent_id=rng.choice([None, rng.choice(TEXTS[:4])]),
+        external_id=rng.choice([None, rng.choice(TEXTS)]),
+        subject=rng.choice([None, "\n".join(rng.sample(TEXTS, rng.choice([1, 1, 2])))]),
+        rating=rng.choice([None, True, False, 0.5, 1]),
+        rating_comment=rng.choice([None, rng.choice(TEXTS)]),
     )
 
 
 def random_query(rng, drawn):
-    names = [*KEYS, *BASIC_FIELDS, *EXTENDED_FIELDS, "output", "unknown"]
+    names = [*KEYS, *KEYS, *BASIC_FIELDS, *EXTENDED_FIELDS, "output", "unknown"]
     operators = [*COMPARISONS, *["contains"] * 4]
     sometimes = lambda choices: rng.choice(choices) if rng.random() < 0.2 else None  # noqa: E731
     return Query.of(
@@ -154,7 +158,7 @@ def test_random_queries_on_random_traces(kind, collection, seed):
     for document in rng.sample(documents, 15):
         document["feedback"] = rng.choice(documents)["output"]
         collection.set_feedback(document["trace_id"], document["feedback"])
-    count = 60 if kind == "tinydb" else 250
+    count = 150 if kind == "tinydb" else 250
     assert_same_answers(collection, documents, [random_query(rng, drawn) for _ in range(count)])
 
 

@@ -1,14 +1,14 @@
 """Traces in MongoDB."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from itertools import islice
 
 from bson.errors import InvalidDocument
 from gridfs import GridFSBucket, NoFile
-from pydantic_core import to_json
 from pymongo import IndexModel, ReplaceOne, errors
 from pymongo.database import Database
 
@@ -17,20 +17,20 @@ from great_ai.tracing.attachments import Wanted, attach, detach
 from great_ai.tracing.blocks.mongo import MongoBlocks, outdating
 from great_ai.tracing.collection import Collection, RefusedError
 from great_ai.tracing.documents import Document, Record
-from great_ai.tracing.formats import READABLE_FORMATS
-from great_ai.tracing.keys import KEY_FIELDS
-from great_ai.tracing.mongo import attached, layout
+from great_ai.tracing.keys import KEY_FIELDS, MONITORED_KEY_FIELDS
+from great_ai.tracing.mongo import attached, layout, ratings
 from great_ai.tracing.mongo.attached import Attachments
+from great_ai.tracing.mongo.feedback import if_unchanged, write_in_place
 from great_ai.tracing.mongo.layout import Stored
 from great_ai.tracing.mongo.translation import HAS_FEEDBACK, LACKS_FEEDBACK, Translation
 from great_ai.tracing.mongo.usage import Meter
 from great_ai.tracing.query import Query
+from great_ai.tracing.ratings import Opinion, RatingSummary, with_opinion
 from great_ai.tracing.state.mongo import MongoState
 from great_ai.tracing.usage import Usage
 from great_ai.utilities.iterables import chunk
 from great_ai.utilities.mongo_connection import MongoConnection
 from great_ai.values.encoding import Json, clean_text
-from great_ai.values.files import files_in
 
 _INDEXES = [
     IndexModel(["created", "_id"], name="by_time"),
@@ -39,6 +39,11 @@ _INDEXES = [
         ["tags", "created", "_id"], name="with_feedback", partialFilterExpression=HAS_FEEDBACK
     ),
     *(IndexModel([field], name=f"by_{field}", sparse=True) for field in KEY_FIELDS),
+    *(
+        IndexModel([f"logged_values.{field}"], name=f"by_column_{field}", sparse=True)
+        for field in MONITORED_KEY_FIELDS
+    ),
+    ratings.INDEX,
 ]
 _INDEXING_WAIT_SECONDS = 0.5
 _DUPLICATE_KEY = 11000
@@ -124,27 +129,61 @@ class MongoCollection(Collection):
         return [attach(document, attachments, self._read_attachment) for document in documents]
 
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
-        by_id, value = {"_id": clean_text(trace_id)}, layout.wrap(feedback)
-        if len(to_json(value)) < layout.SPARE_BYTES and not files_in(feedback):
-            with self._database() as database, outdating(database, [by_id["_id"]]):
-                ours = {**by_id, layout.MARKER: {"$in": READABLE_FORMATS}}
-                plain = {**ours, "attachments": {"$exists": False}}
-                if database.traces.update_one(plain, {"$set": {"feedback": value}}).matched_count:
-                    return True
-        # One of 0.1.11's is rewritten in today's format; large feedback may need room made.
-        if (document := self.fetch(trace_id, attachments="none")) is None:
-            return False
-        document["feedback"] = feedback
-        [record], contents = detach([Record.of(document)])
-        with (
-            self._database(timeout=None) as database,
-            Attachments(database).changing([by_id["_id"]], contents),
-            outdating(database, [by_id["_id"]]),
-        ):
-            result = database.traces.replace_one(by_id, layout.to_stored(record, database))
-        if contents:
-            self._ask_for_indexes(attached.create_indexes)
-        return result.matched_count > 0
+        trace_id = clean_text(trace_id)
+        with self._database() as database:
+            if not write_in_place(database, {trace_id: feedback}):
+                return True
+        return self._rewrite(trace_id, partial(_with_feedback, feedback))
+
+    def set_feedback_many(self, feedback: Mapping[str, Json]) -> None:
+        for part in chunk(sorted(feedback), _AT_ONCE):
+            with self._database(timeout=None) as database:
+                left = write_in_place(database, {each: feedback[each] for each in part})
+            for trace_id in left:
+                self._rewrite(trace_id, partial(_with_feedback, feedback[trace_id]))
+
+    def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
+        trace_id = clean_text(trace_id)
+        with self._database() as database:
+            if ratings.write(database, trace_id, opinion):
+                return True
+        return self._rewrite(trace_id, partial(with_opinion, opinion=opinion))
+
+    def _rewrite(self, trace_id: str, change: Callable[[Document], Document]) -> bool:
+        """Write a whole trace anew, in today's format, and say whether it exists."""
+        while True:
+            with self._database() as database:
+                if (old := database.traces.find_one({"_id": trace_id})) is None:
+                    return False
+                document = layout.from_stored(old, database)
+            document.pop("attachments", None)
+            [record], contents = detach([Record.of(change(document))])
+            with (
+                self._database(timeout=None) as database,
+                Attachments(database).changing([trace_id], contents),
+                outdating(database, [trace_id]),
+            ):
+                new = layout.to_stored(record, database)
+                result = database.traces.replace_one(if_unchanged(old), new)
+            if contents:
+                self._ask_for_indexes(attached.create_indexes)
+            if result.matched_count:
+                return True
+
+    def ratings(self, query: Query) -> RatingSummary:
+        with self._database(timeout=None) as database:
+            return ratings.summarise(database, query)
+
+    def commented(self, query: Query) -> list[Document]:
+        with self._database(timeout=None) as database:
+            trace_ids = ratings.latest_with_comments(database, query)
+        return self._fetch_in_order(trace_ids)
+
+    def select_by_keys(self, field: str, values: Sequence[str]) -> Iterator[Document]:
+        for part in chunk(values, _AT_ONCE):
+            having_one = {field: {"$in": part}, layout.MARKER: {"$exists": True}}
+            for document in self._documents([{"$match": having_one}], None):
+                yield attach(document, "none", self._read_attachment)
 
     def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
         condition = LACKS_FEEDBACK if spare_feedback else {}
@@ -254,6 +293,10 @@ class MongoCollection(Collection):
                 with self._database(timeout=None):
                     batch = [layout.from_stored(each, database) for each in islice(cursor, 50)]
                 yield from batch
+
+
+def _with_feedback(feedback: Json, document: Document) -> Document:
+    return {**document, "feedback": feedback}
 
 
 def _create_indexes(database: Database[Stored]) -> None:

@@ -22,7 +22,8 @@ def extended_field(name: str) -> Stored:
         "queue_time_ms": 0,
     }
     stored = _subject_as_text() if name == "subject" else f"${name}"
-    field = _if({"$gte": [f"${MARKER}", 2]}, stored, implied.get(name))
+    since_format = 2 if name in implied else 1  # a trace of format 1 may have been rated since
+    field = _if({"$gte": [f"${MARKER}", since_format]}, stored, implied.get(name))
     logged = f"$logged_values.{name}"
     return _if({"$eq": [{"$type": logged}, "missing"]}, field, logged)
 

@@ -53,6 +53,11 @@ class Translation:
         if query.key is not None:
             field, value = query.key
             self._indexed.append({field: value, MARKER: {"$exists": True}})
+        for field, key in query.filtered_keys():
+            # Uploaded ground truth may have a column of the field's name.
+            whole = [each.value for each in query.filters if each.property == field]
+            column = {f"logged_values.{field}": {"$in": whole}}
+            self._indexed.append({"$or": [{field: key}, column]})
         if among is not None:
             self._indexed.append({"_id": {"$in": among}})
         if query.since is not None:

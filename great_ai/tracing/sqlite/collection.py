@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
@@ -17,8 +17,10 @@ from great_ai.tracing.driver import CollectionDriver
 from great_ai.tracing.formats import parse
 from great_ai.tracing.keys import KEY_FIELDS, keys_of
 from great_ai.tracing.query import Query
-from great_ai.tracing.sqlite import attached
+from great_ai.tracing.ratings import Opinion, RatingSummary
+from great_ai.tracing.sqlite import attached, ratings
 from great_ai.tracing.sqlite.database import Database
+from great_ai.tracing.sqlite.feedback import write_many
 from great_ai.tracing.sqlite.schema import MIGRATIONS
 from great_ai.tracing.sqlite.space import Space
 from great_ai.tracing.sqlite.translation import Translation
@@ -81,7 +83,10 @@ class SqliteCollection(Collection):
                 writes.append((_insertion_of_keys(len(keys)), list(chain.from_iterable(keys))))
         linked = [record for record in records if replace or "attachments" in record.document]
         is_labelled = any(record.document["feedback"] is not None for record in records)
-        if len(writes) == 1 and not linked and not is_labelled:
+        rated = [
+            each.document["trace_id"] for each in records if replace or "rating" in each.document
+        ]
+        if len(writes) == 1 and not linked and not is_labelled and not rated:
             self._database.write(*writes[0])
         elif writes:
             with self._database.transaction():
@@ -90,6 +95,7 @@ class SqliteCollection(Collection):
                 for statement, cells in writes:
                     self._database.write(statement, cells)
                 attached.write(self._database, linked, contents)
+                ratings.refresh(self._database, rated)
 
     def _row(self, record: Record) -> tuple[Any, ...]:
         document, content = record.document, record.json
@@ -142,6 +148,40 @@ class SqliteCollection(Collection):
                 records, contents = detach([Record.of(document)])
                 self._write(records, contents, replace=True)
         return bool(rows)
+
+    def set_feedback_many(self, feedback: Mapping[str, Json]) -> None:
+        write_many(self._database, self._space, feedback, self.set_feedback)
+
+    def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
+        self._space.require(len(dump([*(opinion or ())])))
+        return ratings.write(self._database, clean_text(trace_id), opinion)
+
+    def ratings(self, query: Query) -> RatingSummary:
+        if not self.exists():
+            return RatingSummary()
+        with self._database.reading() as connection:
+            return ratings.summarise(connection, query)
+
+    def commented(self, query: Query) -> list[Document]:
+        if not self.exists():
+            return []
+        with self._database.reading() as connection:
+            return self._fetch_in_order(ratings.latest_with_comments(connection, query))
+
+    def select_by_keys(self, field: str, values: Sequence[str]) -> Iterator[Document]:
+        if not self.exists():
+            return
+        for part in chunk(values, _IDS_A_STATEMENT):
+            places = ", ".join("?" * len(part))
+            listed = f"SELECT trace_id FROM trace_keys WHERE field = ? AND value IN ({places})"
+            wanted = set(part)
+            with self._database.reading() as connection:
+                statement = f"SELECT document FROM traces WHERE trace_id IN ({listed})"
+                for (text,) in connection.execute(statement, [field, *part]):
+                    document = _document(text, "none", connection)
+                    # The table still lists the earlier key of a trace that has been replaced.
+                    if not wanted.isdisjoint(keys_of(document, field)):
+                        yield document
 
     def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:
         if not self.exists():

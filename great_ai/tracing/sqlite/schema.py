@@ -80,7 +80,22 @@ _LABELLED_BLOCKS = (
     END""",
 )
 
+_RATINGS = (
+    """CREATE TABLE ratings (
+        trace_id TEXT PRIMARY KEY,
+        tag_set INTEGER NOT NULL,
+        created TEXT NOT NULL,
+        value REAL NOT NULL,
+        has_comment INTEGER NOT NULL
+    ) WITHOUT ROWID""",
+    "CREATE INDEX ratings_by_tags ON ratings (tag_set, created, value, has_comment)",
+    """CREATE TRIGGER delete_rating AFTER DELETE ON traces BEGIN
+        DELETE FROM ratings WHERE trace_id = old.trace_id;
+    END""",
+)
+
 _VERSION_4 = (
+    *_RATINGS,
     *_LABELLED_BLOCKS,
     *_SHARED_STATE,
 )

@@ -22,7 +22,8 @@ from great_ai.tracing.query import (
     rank,
     value_of,
 )
-from great_ai.tracing.trace import BASIC_FIELDS, EXTENDED_FIELDS
+from great_ai.tracing.tags import ONLINE, origin_in
+from great_ai.tracing.trace import BASIC_FIELDS, EXTENDED_FIELDS, OPTIONAL_FIELDS
 from great_ai.values.json_bytes import dump
 
 _LOGGED_VALUES = "ifnull(logged_values, json_extract(document, '$.logged_values'))"
@@ -56,12 +57,13 @@ class Translation:
         conditions = []
         if query.key is not None:
             conditions += self._having_key(*query.key)
+        wanted = set(query.tags)
+        for field, key in query.filtered_keys():
+            conditions.append(self._perhaps_having_key(field, key, wanted))
         if query.tags:
-            sets = self._connection.execute("SELECT id, tags FROM tag_sets")
-            wanted = set(query.tags)
-            matching = {id: wanted <= set(json.loads(tags)) for id, tags in sets}
-            ids = ", ".join(str(id) for id, matches in matching.items() if matches)
-            conditions.append(f"tag_set IN ({ids})")
+            # With a key, `+` keeps SQLite from reading all the traces of these tags instead.
+            column = "+tag_set" if conditions else "tag_set"
+            conditions.append(f"{column} IN ({self._tag_sets(wanted.issubset)})")
         if query.since is not None:
             conditions.append(f"created >= {self._bind(query.since)}")
         if query.until is not None:
@@ -71,9 +73,22 @@ class Translation:
         conditions += [sieve for each in query.filters if (sieve := self._sieve(each))]
         return conditions + [self._filter(each) for each in query.filters]
 
-    def _having_key(self, field: str, value: str) -> list[str]:
+    def _tag_sets(self, is_wanted: Callable[[list[str]], bool]) -> str:
+        sets = self._connection.execute("SELECT id, tags FROM tag_sets")
+        return ", ".join(str(id) for id, tags in sets if is_wanted(json.loads(tags)))
+
+    def _listed_under(self, field: str, value: str) -> str:
         name, wanted = self._bind(field), self._bind(value)
-        listed = f"SELECT trace_id FROM trace_keys WHERE field = {name} AND value = {wanted}"
+        return f"SELECT trace_id FROM trace_keys WHERE field = {name} AND value = {wanted}"
+
+    def _perhaps_having_key(self, field: str, value: str, tags: set[str]) -> str:
+        """Uploaded ground truth may have a column of the field's name, but a prediction cannot."""
+        uploads = self._tag_sets(lambda each: tags.issubset(each) and origin_in(each) != ONLINE)
+        uploaded = f"SELECT trace_id FROM traces WHERE tag_set IN ({uploads})"
+        return f"trace_id IN ({self._listed_under(field, value)} UNION ALL {uploaded})"
+
+    def _having_key(self, field: str, value: str) -> list[str]:
+        listed = self._listed_under(field, value)
         # The table still lists the earlier key of a trace that has been replaced.
         has_key = self._function(lambda text: value in keys_of(parse(text), field))
         return [f"trace_id IN ({listed})", f"{has_key}(document)"]
@@ -136,6 +151,10 @@ class Translation:
         """The arguments with which a JSON function finds a property, if it can."""
         if name in BASIC_FIELDS:
             return f"document, '$.{name}'"
+        if name in OPTIONAL_FIELDS:
+            return f"""CASE
+                WHEN json_type({_LOGGED_VALUES}, '$.{name}') IS NOT NULL THEN {_LOGGED_VALUES}
+                ELSE document END, '$.{name}'"""
         if name in EXTENDED_FIELDS:
             upgraded = self._function(_fields_of_format_1)
             return f"""CASE

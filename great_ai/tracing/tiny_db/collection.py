@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.formats import upgrade
 from great_ai.tracing.query import Query
+from great_ai.tracing.ratings import Opinion, with_opinion
 from great_ai.tracing.usage import Usage, disk_of
 from great_ai.utilities.open_files import retry_while_in_use
 from great_ai.values.encoding import Json
@@ -49,12 +50,26 @@ class TinyDbCollection(Collection):
         return [upgrade(stored) for stored in self._all() if stored["trace_id"] in wanted]
 
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
+        return self._update({trace_id}, lambda old: {**old, "feedback": feedback})
+
+    def set_feedback_many(self, feedback: Mapping[str, Json]) -> None:
+        self._update(feedback, lambda old: {**old, "feedback": feedback[old["trace_id"]]})
+
+    def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
+        return self._update({trace_id}, lambda old: with_opinion(old, opinion))
+
+    def _update(self, trace_ids: Container[str], change: Callable[[Document], Document]) -> bool:
+        """Says whether any of the traces exists."""
+
+        def rewrite(stored: Any) -> None:
+            document = change(upgrade(stored))
+            stored.clear()
+            stored.update(document)
+
         with self._changing() as table:
-            found = [stored for stored in table if stored["trace_id"] == trace_id]
-            for stored in found:
-                document = upgrade(stored)
-                document["feedback"] = feedback
-                table.update(document, doc_ids=[stored.doc_id])
+            found = [stored.doc_id for stored in table if stored["trace_id"] in trace_ids]
+            if found:
+                table.update(rewrite, doc_ids=found)
             return bool(found)
 
     def remove(self, trace_ids: Sequence[str], *, spare_feedback: bool = False) -> None:

@@ -1,0 +1,52 @@
+"""Ratings in MongoDB, found through an index of the rated traces alone."""
+
+from pymongo import DESCENDING, IndexModel
+from pymongo.database import Database
+
+from great_ai.tracing.formats import READABLE_FORMATS
+from great_ai.tracing.mongo.layout import MARKER, Stored
+from great_ai.tracing.mongo.translation import Translation
+from great_ai.tracing.query import Query
+from great_ai.tracing.ratings import Opinion, RatingSummary
+
+FIELDS = ("rating", "rating_comment")
+
+# 0.1.11 copied logged values to the top level, where one may well be called "rating".
+_IS_RATED = {"rating": {"$exists": True}, MARKER: {"$exists": True}}
+INDEX = IndexModel(
+    ["tags", "created", "rating"], name="with_rating", partialFilterExpression=_IS_RATED
+)
+
+
+def write(database: Database[Stored], trace_id: str, opinion: Opinion | None) -> bool:
+    """Change those two fields alone. Says whether there is such a trace in a format of ours."""
+    values = dict(zip(FIELDS, opinion or (None, None), strict=True))
+    given = {name: value for name, value in values.items() if value is not None}
+    update = {"$set": given, "$unset": {name: "" for name in FIELDS if name not in given}}
+    result = database.traces.update_one(
+        {"_id": trace_id, MARKER: {"$in": READABLE_FORMATS}},
+        {operator: fields for operator, fields in update.items() if fields},
+    )
+    return result.matched_count > 0
+
+
+def summarise(database: Database[Stored], query: Query) -> RatingSummary:
+    total = {"_id": None, "samples": {"$sum": 1}, "mean": {"$avg": {"$toDouble": "$rating"}}}
+    for row in database.traces.aggregate([*_rated(query), {"$group": total}]):
+        return RatingSummary(row["samples"], row["mean"])
+    return RatingSummary()
+
+
+def latest_with_comments(database: Database[Stored], query: Query) -> list[str]:
+    stages = [
+        *_rated(query),
+        {"$match": {"rating_comment": {"$exists": True}}},
+        {"$project": {"created": True}},
+        {"$sort": {"created": DESCENDING, "_id": DESCENDING}},
+        *([{"$limit": query.take}] if query.take else []),
+    ]
+    return [row["_id"] for row in database.traces.aggregate(stages, allowDiskUse=True)]
+
+
+def _rated(query: Query) -> list[Stored]:
+    return Translation(query).matching([_IS_RATED])
