@@ -32,8 +32,9 @@ class Amounts:
         squares = np.square(errors)
         # Rows without any error give no hint of how large one would be.
         large = 0 if errors.any() else self._worst
-        mse = intervals.mean_loss(squares, large_loss=large**2)
-        low, high = mse.interval or (0, 0)
+        # Squares have a longer tail still, so the next large one may well pass the largest so far.
+        mse = intervals.mean_loss(squares, large_loss=max(large**2, 2 * squares.max()))
+        low, high = mse.interval
         return {
             "mae": intervals.mean_loss(errors, large_loss=large),
             "rmse": Measured(mse.value**0.5, (low**0.5, high**0.5)),
@@ -67,8 +68,9 @@ def _r2(expected: Floats, squared_errors: Floats, highest_mse: float) -> Measure
     # The delta method, on the logarithm of the share that is left unexplained.
     count = len(expected)
     influence = squared_errors / mse - deviations / variance
-    # The last term stands for the large error that a few rows may well lack.
-    deviation = np.sqrt(influence.var(ddof=1) / count + (3 / count) ** 2)
+    # One more row, as telling as the most telling so far, stands for those that are lacking.
+    unseen = max(3, np.abs(influence).max()) / count
+    deviation = np.sqrt(influence.var(ddof=1) / count + unseen**2)
     factor = float(np.exp(stdtrit(count - 1, 0.975) * deviation))
     unexplained = float(mse / variance)
     return Measured(1 - unexplained, (1 - unexplained * factor, 1 - unexplained / factor))

@@ -16,7 +16,9 @@ class Forecasts:
 
     def __init__(self, stated: Floats, happened: Flags, label: str | None) -> None:
         self._stated, self._happened, self._label = stated, happened, label
-        self._bins = np.searchsorted(_EDGES, stated).astype(np.int8)
+        self._bins = np.zeros(len(stated), np.int8)
+        for edge in _EDGES:
+            self._bins += stated > edge
 
     def error(self, rows: Rows) -> Measured:
         """The mean gap between what was stated and what happened, over ten equal bins."""

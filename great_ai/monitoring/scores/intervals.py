@@ -13,9 +13,12 @@ Z = 1.959964
 """95% of a normal distribution lies within this many standard deviations."""
 
 
+NO_INTERVAL: Interval = (-np.inf, np.inf)
+
+
 class Measured(NamedTuple):
     value: float
-    interval: Interval | None
+    interval: Interval
 
 
 Findings: TypeAlias = dict[str, Measured | str]
@@ -79,7 +82,7 @@ def mean_loss(losses: Floats, *, large_loss: float = 0) -> Measured:
     """
     worst = max(losses.max(), large_loss)
     if worst == 0:
-        return Measured(0, None)
+        return Measured(0, (0, 0))
     scaled = losses / worst  # squares of squares stay finite
     total, squares, count = scaled.sum(), np.square(scaled).sum(), len(losses) + 1
     low = _gamma_quantile(total, squares, count, 0.025)

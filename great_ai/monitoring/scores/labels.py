@@ -15,6 +15,7 @@ NONE = 0
 
 _MOST_LABELS = 20
 _MOST_MISTAKES = 20
+_MISSED_BY_CHANCE = 3  # what is due this many times fails to come once in twenty
 
 
 def label_text(label: Label | None) -> str:
@@ -32,6 +33,9 @@ class Labels:
 
     def __init__(self, names: list[Label | None], expected: Codes, said: Codes) -> None:
         self.names, self.expected, self.said = names, expected, said
+        counts = np.bincount(expected, minlength=len(names))
+        counts[NONE] = 0
+        self._usual_shares = counts / max(counts.sum(), 1)
 
     @classmethod
     def of_answers(cls, expected: Answers, said: Answers) -> Self:
@@ -52,7 +56,7 @@ class Labels:
         expected, said = self.expected[rows], self.said[rows]
         return {
             "accuracy": intervals.share(np.count_nonzero(expected == said), len(rows)),
-            "macro_f1": _macro_f1(expected, said, len(self.names)),
+            "macro_f1": _macro_f1(expected, said, self._usual_shares),
         }
 
     def confusion(self, rows: Rows) -> ConfusionMatrix | None:
@@ -96,12 +100,14 @@ class Labels:
         return mistakes
 
 
-def _macro_f1(expected: Codes, said: Codes, size: int) -> Measured:
+def _macro_f1(expected: Codes, said: Codes, usual_shares: Floats) -> Measured:
     """Over the labels that are expected or said in these rows."""
-    is_right = expected == said
-    missed, mistaken = expected[~is_right], said[~is_right]
-    hits = np.bincount(expected[is_right], minlength=size)
-    errors = np.bincount(missed, minlength=size) + np.bincount(mistaken, minlength=size)
+    size = len(usual_shares)
+    is_wrong = expected != said
+    missed, mistaken = expected.compress(is_wrong), said.compress(is_wrong)
+    misses = np.bincount(missed, minlength=size)
+    hits = np.bincount(expected, minlength=size) - misses
+    errors = misses + np.bincount(mistaken, minlength=size)
     errors[NONE] = 0
     present = np.flatnonzero(hits + errors)
     hits, errors = hits[present], errors[present]
@@ -118,4 +124,10 @@ def _macro_f1(expected: Codes, said: Codes, size: int) -> Measured:
     apart = (hits * gain**2 + errors * cost[present] ** 2).sum()
     shared = 2 * (cost[missed] * cost[mistaken]).sum()
     dependence = 1 + shared / apart if apart else min(len(present), 2)
-    return intervals.mean_of_shares(f1, low, high, dependence)
+    value, (lowest, highest) = intervals.mean_of_shares(f1, low, high, dependence)
+
+    # A label that other rows have may be missing from these by chance, and could score anything.
+    is_unseen = (usual_shares > 0) & (usual_shares * len(expected) < _MISSED_BY_CHANCE)
+    is_unseen[present] = False
+    seen = len(present) / (len(present) + np.count_nonzero(is_unseen))
+    return Measured(value, (lowest * seen, highest * seen + (1 - seen)))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from great_ai.monitoring.scores.arrays import Flags, Rows
-from great_ai.monitoring.scores.intervals import Findings, Measured
+from great_ai.monitoring.scores.intervals import NO_INTERVAL, Findings, Measured
 from great_ai.monitoring.scores.results import Interval
 
 OwnMetric: TypeAlias = Callable[[Any, Any], float]
@@ -48,7 +48,7 @@ class OwnMetrics:
                 findings[name] = str(problem)[:_LONGEST_PROBLEM]
             else:
                 interval = self._interval(name, value, rows) if intervals else None
-                findings[name] = Measured(value, interval)
+                findings[name] = Measured(value, interval or NO_INTERVAL)
         return findings
 
     def _interval(self, name: str, value: float, rows: Rows) -> Interval | None:

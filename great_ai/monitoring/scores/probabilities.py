@@ -40,6 +40,7 @@ class Probabilities:
         self._is_binary = len(table.labels) <= 2
         self._positive = len(table.labels) - 1
         is_given = table.is_given
+        self._has_failures = not is_given.all()
 
         of_truth = np.where(is_given, table.of_each(expected), 0)
         self._log_losses = -np.log(np.clip(of_truth, _EPSILON, 1 - _EPSILON))
@@ -120,5 +121,8 @@ class Probabilities:
         return Ranking(self._of_label(code, rows), self._expected[rows] == code)
 
     def _of_label(self, code: int, rows: Rows) -> Floats:
-        worst = self._expected[rows] != code
-        return np.where(self._table.is_given[rows], self._table.of_label(code, rows), worst)
+        probabilities = self._table.of_label(code, rows)
+        if self._has_failures:
+            worst = self._expected[rows] != code
+            return np.where(self._table.is_given[rows], probabilities, worst)
+        return probabilities

@@ -16,14 +16,17 @@ class Ranking:
     """One label's probabilities. Some rows must have that label, and some another."""
 
     def __init__(self, probabilities: Floats, is_positive: Flags) -> None:
-        self._positives = np.sort(probabilities[is_positive])
-        self._negatives = np.sort(probabilities[~is_positive])
+        # On a mask without a pattern, `compress` is several times faster than indexing.
+        self._positives = np.sort(probabilities.compress(is_positive))
+        self._negatives = np.sort(probabilities.compress(~is_positive))
 
     def auc(self) -> Measured:
         """The chance that a positive row ranks above a negative one. A tie counts half."""
         positives, negatives = len(self._positives), len(self._negatives)
         below = np.searchsorted(self._negatives, self._positives, "left")
-        not_above = np.searchsorted(self._negatives, self._positives, "right")
+        not_above = below.copy()
+        is_tied = self._negatives.take(below, mode="clip") == self._positives
+        not_above[is_tied] = np.searchsorted(self._negatives, self._positives[is_tied], "right")
         wins = (below + not_above) / (2 * negatives)
         area = float(wins.mean())
 

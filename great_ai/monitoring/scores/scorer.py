@@ -131,7 +131,7 @@ def _score(samples: int, findings: Findings) -> Score:
             score.problems[name] = found
             continue
         score.metrics[name] = float(found.value)
-        if found.interval and all(map(isfinite, found.interval)):
+        if all(map(isfinite, found.interval)):
             low, high = found.interval
             score.intervals[name] = (float(low), float(high))
     return score

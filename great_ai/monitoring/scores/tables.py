@@ -50,10 +50,13 @@ class Table:
         return cls(["no", "yes"], np.array([[0, 1]]), np.zeros(len(chances), np.int8), shares)
 
     def of_label(self, code: int, rows: Rows) -> Floats:
+        """The probability that each of the rows gives to one label."""
         is_it = self._layouts == code
+        places, is_named = is_it.argmax(axis=1), is_it.any(axis=1)
+        if np.ptp(places) == 0 and is_named.all():  # as usual, and several times faster
+            return self._shares[:, places[0]][rows]
         layouts = self._layout_of_row[rows]
-        places = is_it.argmax(axis=1)[layouts]
-        return np.where(is_it.any(axis=1)[layouts], self._shares[rows, places], 0)
+        return np.where(is_named[layouts], self._shares[rows, places[layouts]], 0)
 
     def of_each(self, codes: Codes) -> Floats:
         """The probability that each row gives to the label with its code."""
