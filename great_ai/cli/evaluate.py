@@ -11,10 +11,12 @@ import typer
 
 from great_ai.cli.reporting import AppArgument, JsonFlag, prints_to_stderr, report, table
 from great_ai.evaluation.reports import Comparison, Evaluation
+from great_ai.monitoring.scores.names import METRICS
 
 _CHANGES_SHOWN = 10
 _ERRORS_SHOWN = 3
 _WIDEST_CELL = 40
+_WIDEST_ERROR = 200
 _MOST_UNFIT = 0.1
 
 
@@ -109,8 +111,12 @@ def _missed(
             "trust the scores. Check what the function returns, or mend the ground truth."
         )
     for name in lowest | highest:
-        if (value := result.metrics.get(name)) is None:
+        if name in result.problems:
+            yield f"{name} has no value. {_cell(result.problems[name], _WIDEST_ERROR)}"
+        elif (value := result.metrics.get(name)) is None:
             yield f"there is no metric {name!r} to bound. There are {', '.join(result.metrics)}."
+        elif result.failures and name not in METRICS:
+            yield f"{name} leaves out the predictions that failed."
         elif value < lowest.get(name, value):
             yield f"{name} is {value:.6g}, below the minimum of {lowest[name]:g}."
         elif value > highest.get(name, value):
@@ -119,7 +125,12 @@ def _missed(
 
 def _evaluation_text(result: Evaluation) -> Iterator[str]:
     yield _heading(result) + (f", with {_models(result)}." if result.models else ".")
-    yield table([[name, f"{value:.4f}"] for name, value in result.metrics.items()])
+    if result.metrics:
+        yield table([[name, f"{value:.4f}"] for name, value in result.metrics.items()])
+    if result.intervals:
+        ends = [f"  {name} from {a:.4f} to {b:.4f}" for name, (a, b) in result.intervals.items()]
+        yield "\n".join(["95% intervals:", *ends])
+    yield from _problems(result)
     yield from _failures(result)
 
 
@@ -132,8 +143,9 @@ def _comparison_text(compared: Comparison) -> Iterator[str]:
         interval = f"{gap.low:+.4f} to {gap.high:+.4f}"
         rows.append([name, *scores, f"{gap.value:+.4f}", interval, gap.verdict])
     yield table(rows)
-    yield from _failures(old)
-    yield from _failures(new)
+    for result in (old, new):
+        yield from _problems(result)
+        yield from _failures(result)
 
     verdicts = Counter(change.verdict for change in compared.changes)
     yield (
@@ -162,10 +174,17 @@ def _models(result: Evaluation) -> str:
     return ", ".join(result.models)
 
 
+def _problems(result: Evaluation) -> Iterator[str]:
+    whose = f" for {_models(result)}" if result.models else ""
+    for name, problem in result.problems.items():
+        yield f"{name} has no value{whose}. {_cell(problem, _WIDEST_ERROR)}"
+
+
 def _failures(result: Evaluation) -> Iterator[str]:
     if errors := Counter(failure.error for failure in result.failures):
         whose = f" of {_models(result)}" if result.models else ""
-        lines = [f"  {n:,} x {_cell(error, 200)}" for error, n in errors.most_common(_ERRORS_SHOWN)]
+        commonest = errors.most_common(_ERRORS_SHOWN)
+        lines = [f"  {count:,} x {_cell(error, _WIDEST_ERROR)}" for error, count in commonest]
         yield "\n".join(
             [f"{errors.total():,} predictions{whose} failed, and count as wrong:", *lines]
         )

@@ -23,6 +23,8 @@ class Evaluation:
         skipped: Examples that were not run, because an argument was unlogged or not stored whole.
         unfit: Examples that were not scored, because the expected value does not fit the output.
         models: The versions that were used, such as `paper-field:3`.
+        intervals: The 95% interval of each score that has one, as its low and high end.
+        problems: Why a metric has no score, such as the error that one of your own raised.
     """
 
     metrics: dict[str, float]
@@ -31,22 +33,28 @@ class Evaluation:
     skipped: int
     unfit: int
     models: list[str]
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name}={value:.4g}" for name, value in self.metrics.items())
         counts = {"failed": len(self.failures), "skipped": self.skipped, "unfit": self.unfit}
         notes = "".join(f", {count} {what}" for what, count in counts.items() if count)
+        notes += "".join(f", no {name}" for name in self.problems)
         return f"<Evaluation {scores} on {self.samples} examples{notes}>"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Difference:
-    """The candidate's metric minus the baseline's, with a 95% paired bootstrap interval."""
+    """The candidate's metric minus the baseline's, with a 95% paired bootstrap interval.
+
+    A user's own metric is `higher` or `lower`, since only they know which way is better.
+    """
 
     value: float
     low: float
     high: float
-    verdict: Literal["better", "worse", "unclear"]
+    verdict: Literal["better", "worse", "higher", "lower", "unclear"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,26 +1,26 @@
 """Scoring a function on stored ground truth."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+
+import numpy as np
 
 from great_ai.errors import GreatAIError
+from great_ai.evaluation.given_metrics import score_given
 from great_ai.evaluation.replay import ModelVersions, Replayer
 from great_ai.evaluation.reports import Evaluation, Failure
-from great_ai.monitoring.answers import Reading
-from great_ai.monitoring.results import OutputKind
-from great_ai.monitoring.scoring import NO_ANSWER, Scorer, with_worst_numbers
-from great_ai.monitoring.stored import belongs_to, has_whole_input
+from great_ai.monitoring.scores.arrays import Rows, column_of
+from great_ai.monitoring.scores.own import OwnMetric
+from great_ai.monitoring.scores.scorer import Scorer
+from great_ai.monitoring.stored import belongs_to, has_whole_input, is_readable
 from great_ai.prediction.call import Outcome
 from great_ai.prediction.function import Function
 from great_ai.prediction.recording import error_text
 from great_ai.runtime import Runtime
 from great_ai.tracing.documents import Document
 from great_ai.tracing.query import Query
-from great_ai.values.decoding import decode
+from great_ai.values.encoding import Json
 from great_ai.values.wire import untag
-
-Metric = Callable[[list[Any], list[Any]], float]
 
 _LONGEST_ERROR = 500
 
@@ -31,15 +31,13 @@ class EvaluationError(GreatAIError, ValueError):
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
-    """An evaluation with the examples behind it, all lists in one order."""
+    """An evaluation with the examples behind it, all in one order. `rows` are the scorer's."""
 
     report: Evaluation
-    kind: OutputKind
     scorer: Scorer
+    rows: Rows
     documents: list[Document]
     outcomes: list[Outcome]
-    expected: list[Any]
-    answers: list[Any]
 
 
 def evaluate(
@@ -48,7 +46,7 @@ def evaluate(
     tags: str | Iterable[str] = "test",
     *,
     models: Mapping[str, int | str] | None = None,
-    metrics: Mapping[str, Metric] | None = None,
+    metrics: Mapping[str, OwnMetric] | None = None,
 ) -> Evaluation:
     """Run the function over the ground truth that has all of the tags. See `GreatAI.evaluate`."""
     metrics = {} if metrics is None else metrics
@@ -63,7 +61,7 @@ def run_trials(
     runtime: Runtime,
     tags: str | Iterable[str],
     versions: list[ModelVersions],
-    metrics: Mapping[str, Metric],
+    metrics: Mapping[str, OwnMetric],
 ) -> list[Trial]:
     """One trial for each choice of model versions, all on the same examples."""
     query = Query.of(tags=tags, has_feedback=True, attachments="all")
@@ -71,59 +69,64 @@ def run_trials(
     replayers = [Replayer(function, runtime, each) for each in versions]
     replays = [replayer.replay(documents) for replayer in replayers]
 
+    # One scorer holds every trial's rows, so that all are read alike and can be resampled together.
     outputs = [outcome.encoded_output for each in replays for outcome in each.outcomes]
     feedback = [document["feedback"] for document in documents]
-    reading = Reading(outputs, feedback, function.signature.output_annotation)
-    truths = [reading.feedback(each) for each in feedback]
-    fitting = [i for i, truth in enumerate(truths) if truth is not None]
-    if not fitting and not metrics:
-        output = next((untag(each) for each in outputs if each is not None), None)
-        raise EvaluationError(
-            f"None of the {len(documents)} expected values fits what {function.name}() returns: "
-            f"{untag(feedback[0])!r:.80} cannot be compared with {output!r:.80}. "
-            "Store them in the form of the output, or pass metrics= of your own."
-        )
+    own_metrics = function.monitoring.metrics
+    scorer = Scorer(
+        column_of(
+            (each if is_readable(each) else None for each in outputs), whole=bool(own_metrics)
+        ),
+        column_of(feedback * len(replays), whole=bool(own_metrics)),
+        function.signature.output_annotation,
+        own_metrics,
+    )
+    scored = np.flatnonzero(scorer.fits[: len(documents)])
+    if not len(scored):
+        if not metrics:
+            raise _nothing_fits(function, feedback, outputs)
+        scored = np.arange(len(documents))
 
-    expected = [truths[i] for i in fitting]
-    scored = fitting or range(len(documents))
     examples = [documents[i] for i in scored]
     trials = []
-    for everything, used in replays:
-        outcomes = [everything[i] for i in scored]
-        answers = [reading.output(everything[i].encoded_output) for i in fitting]
-        scorer = Scorer(reading.kind, expected, answers)
-        scores = scorer.metrics()
-        if metrics:
-            pair = _bare(reading.kind, expected, answers) if fitting else None
-            pair = pair or ([decode(d["feedback"]) for d in examples], [o.output for o in outcomes])
-            scores |= {name: float(metric(*map(list, pair))) for name, metric in metrics.items()}
+    for position, replay in enumerate(replays):
+        rows = scored + position * len(documents)
+        outcomes = [replay.outcomes[i] for i in scored]
+        score = scorer.score(rows)
+        given = score_given(metrics, scorer.reading, [feedback[i] for i in scored], outcomes)
         report = Evaluation(
-            metrics=scores,
+            metrics=score.metrics | given,
+            intervals={name: each for name, each in score.intervals.items() if name not in given},
+            problems={name: each for name, each in score.problems.items() if name not in given},
             samples=len(examples),
-            failures=[
-                Failure(
-                    trace_id=document["trace_id"],
-                    error=error_text(function, outcome)[:_LONGEST_ERROR],
-                )
-                for document, outcome in zip(examples, outcomes, strict=True)
-                if outcome.error is not None
-            ],
+            failures=_failures(function, examples, outcomes),
             skipped=skipped,
             unfit=len(documents) - len(examples),
-            models=used,
+            models=replay.models,
         )
         trials.append(
-            Trial(
-                report=report,
-                kind=reading.kind,
-                scorer=scorer,
-                documents=examples,
-                outcomes=outcomes,
-                expected=expected,
-                answers=answers,
-            )
+            Trial(report=report, scorer=scorer, rows=rows, documents=examples, outcomes=outcomes)
         )
     return trials
+
+
+def _nothing_fits(function: Function, feedback: list[Json], outputs: list[Json]) -> EvaluationError:
+    output = next((untag(each) for each in outputs if each is not None), None)
+    return EvaluationError(
+        f"None of the {len(feedback)} expected values fits what {function.name}() returns: "
+        f"{untag(feedback[0])!r:.80} cannot be compared with {output!r:.80}. "
+        "Store them in the form of the output, or pass metrics= of your own."
+    )
+
+
+def _failures(
+    function: Function, examples: list[Document], outcomes: list[Outcome]
+) -> list[Failure]:
+    return [
+        Failure(trace_id=example["trace_id"], error=error_text(function, outcome)[:_LONGEST_ERROR])
+        for example, outcome in zip(examples, outcomes, strict=True)
+        if outcome.error is not None
+    ]
 
 
 def _examples(name: str, runtime: Runtime, query: Query) -> tuple[list[Document], int]:
@@ -142,19 +145,3 @@ def _examples(name: str, runtime: Runtime, query: Query) -> tuple[list[Document]
             "so none can be run again. Store whole ones with add_ground_truth."
         )
     return whole, len(found) - len(whole)
-
-
-def _bare(
-    kind: OutputKind, expected: list[Any], answers: list[Any]
-) -> tuple[list[Any], list[Any]] | None:
-    """Labels or numbers as scikit-learn takes them, with a wrong one for each that is missing."""
-    if kind in ("numbers", "integers"):
-        return expected, with_worst_numbers(expected, answers)
-    if kind != "labels":
-        return None
-    numbers = [label for label in [*expected, *answers] if type(label) in (int, float)]
-
-    def wrong(truth: Any) -> Any:
-        return NO_ANSWER if type(truth) is str else min(numbers) - 1 if numbers else not truth
-
-    return expected, [wrong(e) if a is None else a for e, a in zip(expected, answers, strict=True)]

@@ -40,7 +40,29 @@ def test_bounds_that_hold_pass_and_failures_are_shown():
     result = evaluate("--model", "length=latest", "--min", "accuracy=0.975", "--max", "macro_f1=1")
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith("Scored 40 examples, with length:1.\n\naccuracy  0.9750\n")
+    assert "accuracy from 0.8712 to 0.9956" in result.stdout
     assert "1 x KeyError: 'boom'" in result.stdout
+
+
+def test_own_metrics_are_bounded_and_one_that_misses_anything_fails_its_gate():
+    write_app("""
+        from great_ai import GreatAI, monitor
+
+        @GreatAI.create
+        @monitor(metrics={"count": lambda e, o: len(o), "nan": lambda e, o: float("nan")})
+        def size(word: str) -> str:
+            return {"a": "short"}[word[0]]
+    """)
+    add_ground_truth(["a", "ab"], ["short"] * 2, tags=["easy", "all"])
+    add_ground_truth(["boom"], ["short"], tags="all")
+    passed = evaluate("--tags", "easy", "--min", "count=2")
+    assert (passed.returncode, "nan has no value. It returned nan." in passed.stdout) == (0, True)
+
+    failed = evaluate("--tags", "all", "--min", "count=2", "--max", "nan=1", "--json")
+    assert (failed.returncode, json.loads(failed.stdout)["missed"]) == (
+        1,
+        ["count leaves out the predictions that failed.", "nan has no value. It returned nan."],
+    )
 
 
 def test_every_missed_bound_is_named_and_json_is_only_json():

@@ -4,21 +4,24 @@ import numpy as np
 import pandas as pd
 import pytest
 from pydantic import BaseModel
+from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score
 
 from great_ai import (
     GreatAI,
     Limits,
+    ProbabilityOutput,
     add_ground_truth,
     configure,
+    monitor,
     parameter,
     promote_model,
     runtime,
     save_model,
     use_model,
 )
-from great_ai.evaluation.comparison import compare, differences
-from great_ai.monitoring.scoring import Scorer
+from great_ai.evaluation.comparison import compare
+from great_ai.evaluation.differences import sign_test
 from great_ai.prediction.function import function_of
 from great_ai.tracing.query import Query
 
@@ -251,13 +254,69 @@ def test_a_comparison_has_an_interval_and_the_changes_for_the_worse_first(is_lar
     ]
 
 
+def compared_on(expected, old, new, metrics=None):
+    save_model(list(old), "answers")
+    save_model(list(new), "answers")
+    add_tests(range(len(expected)), list(expected))
+
+    @GreatAI.create
+    @monitor(metrics=metrics)
+    @use_model("answers")
+    def predict(x: int, model):
+        return model[x]
+
+    versions = {"models": {"answers": 1}, "against": {"answers": 0}}
+    return compare(function_of(predict), runtime.current(), "test", **versions)
+
+
 def test_pairing_sees_a_small_steady_loss_among_large_errors():
     rng = np.random.default_rng(0)
     truth, errors = rng.normal(size=200), rng.exponential(10, 200)
-    old, new = (Scorer("numbers", [*truth], [*(truth + errors + more)]) for more in (0, 0.1))
-    gap = differences(new, old, 200, changed=200)["mae"]
-    assert (gap.low, gap.high, gap.verdict) == (pytest.approx(0.1), pytest.approx(0.1), "worse")
-    assert differences(old, old, 200, changed=0)["mae"].verdict == "unclear"
+    own = {"total": lambda expected, outputs: sum(outputs), "none": lambda expected, outputs: 0}
+    gaps = compared_on(truth, truth + errors, truth + errors + 0.1, own).differences
+    assert (gaps["mae"].low, gaps["mae"].high) == pytest.approx((0.1, 0.1))
+    assert [gaps[name].verdict for name in ("mae", "total", "none")] == [
+        "worse",
+        "higher",
+        "unclear",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("better", "worse", "verdict"), [(4, 0, "unclear"), (6, 0, "better"), (7, 1, "unclear")]
+)
+def test_a_verdict_takes_the_exact_paired_test(better, worse, verdict):
+    old = "b" * better + "a" * worse + "bb" + "a" * 20 + "b" * 20
+    new = "a" * better + "b" * worse + "cc" + "a" * 20 + "b" * 20
+    compared = compared_on("a" * (len(old) - 20) + "b" * 20, old, new)
+    assert compared.differences["accuracy"].verdict == verdict
+    assert compared.differences["macro_f1"].verdict == "unclear"
+    assert len(compared.changes) == better + worse + 2
+    assert sign_test(better, worse) == pytest.approx(binomtest(better, better + worse).pvalue)
+
+
+def test_surer_probabilities_are_better_though_no_label_changed():
+    truth = [True, False] * 6
+    old, new = ([{each: p, not each: 1 - p} for each in truth] for p in (0.6, 0.9))
+    compared = compared_on(truth, old, new)
+    verdicts = {name: gap.verdict for name, gap in compared.differences.items()}
+    assert (verdicts["log_loss"], verdicts["auc"], compared.changes) == ("better", "unclear", [])
+
+
+def test_the_metrics_of_monitor_and_of_the_call_both_get_the_probabilities():
+    def doubt(expected, outputs):
+        return sum(1 - o.probabilities[e] for e, o in zip(expected, outputs, strict=True))
+
+    @GreatAI.create
+    @monitor(metrics={"doubt": doubt, "broken": lambda expected, outputs: 1 / 0})
+    def predict(x: float) -> ProbabilityOutput:
+        return ProbabilityOutput({0: 1 - x, 1: x})
+
+    add_tests([0.25, 0.5], [0, 1])
+    report = predict.evaluate(metrics={"again": doubt})
+    assert [report.metrics[name] for name in ("auc", "doubt", "again")] == [1, 0.75, 0.75]
+    assert report.problems == {"broken": "It raised ZeroDivisionError: division by zero"}
+    assert report.intervals["auc"][0] < 0.5
 
 
 def test_a_failure_is_worded_as_its_trace_would_be():

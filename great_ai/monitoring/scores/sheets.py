@@ -9,6 +9,7 @@ import numpy as np
 from great_ai.monitoring.columns import Column
 from great_ai.monitoring.scores import intervals
 from great_ai.monitoring.scores.amounts import Amounts
+from great_ai.monitoring.scores.answers import LARGEST_NUMBER
 from great_ai.monitoring.scores.arrays import Flags, Floats, Rows, read_answers, read_numbers
 from great_ai.monitoring.scores.intervals import Findings, Measure
 from great_ai.monitoring.scores.labels import Labels
@@ -113,7 +114,7 @@ class _NumberSheet(Sheet):
     def merits(self) -> Floats:
         if self.labels is not None:
             return np.equal(self._expected, self._said).astype(float)
-        return -np.nan_to_num(np.abs(self._expected - self._said), nan=np.finfo(float).max)
+        return -np.nan_to_num(np.abs(self._expected - self._said), nan=2 * LARGEST_NUMBER)
 
 
 class _MatchSheet(Sheet):

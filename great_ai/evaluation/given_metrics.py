@@ -1,0 +1,63 @@
+"""The metrics that are passed to `evaluate` itself, which are often scikit-learn's."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from great_ai.monitoring.scores.answers import is_classification, probabilities_of
+from great_ai.monitoring.scores.own import OwnMetric
+from great_ai.monitoring.scores.reading import Reading
+from great_ai.monitoring.scores.results import NO_ANSWER
+from great_ai.outputs import ProbabilityOutput
+from great_ai.prediction.call import Outcome
+from great_ai.values.decoding import decode
+from great_ai.values.encoding import Json
+
+
+def score_given(
+    metrics: Mapping[str, OwnMetric],
+    reading: Reading,
+    feedback: list[Json],
+    outcomes: list[Outcome],
+) -> dict[str, float]:
+    """They get bare labels or numbers where they can, with a wrong one for each that is missing."""
+    if not metrics:
+        return {}
+    expected = [reading.feedback(each) for each in feedback]
+    said = [reading.output(outcome.encoded_output) for outcome in outcomes]
+    can_be_bare = not (None in expected or reading.is_wrapped or any(map(_is_table, outcomes)))
+    if can_be_bare and reading.kind in ("chance", "numbers", "integers"):
+        said = _with_wrong_numbers(expected, said)
+    elif can_be_bare and reading.kind in ("labels", "probabilities"):
+        said = _with_wrong_labels(expected, said)
+    else:
+        expected = [decode(each) for each in feedback]
+        said = [outcome.output for outcome in outcomes]
+    return {name: float(metric(expected.copy(), said.copy())) for name, metric in metrics.items()}
+
+
+def _is_table(outcome: Outcome) -> bool:
+    """Whether it is a set of probabilities first, and has a label only by them."""
+    stored = outcome.encoded_output
+    is_dict_of_them = probabilities_of(stored) is not None and not is_classification(stored)
+    return is_dict_of_them or isinstance(outcome.output, ProbabilityOutput)
+
+
+def _with_wrong_numbers(expected: list[float], said: list[float | None]) -> list[float]:
+    pairs = list(zip(expected, said, strict=True))
+    errors = [abs(answer - truth) for truth, answer in pairs if answer is not None]
+    worst = max([max(expected) - min(expected), *errors]) or max(abs(expected[0]), 1)
+    return [truth + worst if answer is None else answer for truth, answer in pairs]
+
+
+def _with_wrong_labels(expected: list[Any], said: list[Any]) -> list[Any]:
+    """scikit-learn refuses a mix of types, so the wrong label has that of the right one."""
+    numbers = [label for label in [*expected, *said] if type(label) in (int, float)]
+    unused_number = min(numbers) - 1 if numbers else None
+
+    def wrong(truth: Any) -> Any:
+        if type(truth) is str:
+            return NO_ANSWER
+        return not truth if unused_number is None else unused_number
+
+    pairs = zip(expected, said, strict=True)
+    return [wrong(truth) if answer is None else answer for truth, answer in pairs]
