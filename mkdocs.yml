@@ -63,6 +63,7 @@ nav:
       - reference/http.md
       - reference/command-line.md
       - reference/settings.md
+      - reference/metrics.md
       - Stored formats:
           - reference/trace-formats.md
           - reference/file-formats.md

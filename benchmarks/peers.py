@@ -31,6 +31,7 @@ REQUIREMENTS = {
     "mlserver": ["mlserver==1.7.1", *_SAME_AS_OURS],
     "mosec": ["mosec==0.9.8", "pydantic", *_SAME_AS_OURS],
     "evidently": ["evidently==0.7.23", "pandas<3"],
+    "nannyml": ["nannyml==0.13.1", "statsmodels"],
     OLD_GREAT_AI: [
         "great-ai==0.1.11",
         "pydantic<2",

@@ -13,6 +13,7 @@ from great_ai import (
     ClassificationOutput,
     LabeledToken,
     MultiLabelClassificationOutput,
+    ProbabilityOutput,
     RegressionOutput,
     SequenceLabelingOutput,
     Span,
@@ -35,6 +36,12 @@ def drawn(value):
     ("value", "line", "whole"),
     [
         (ClassificationOutput(0, 0.5, {"why": "so"}), "0 (50%)", "0 50% explanation why so"),
+        (ProbabilityOutput({False: 0.25, True: 0.75}), "true (75%)", "true 75% false 25%"),
+        (
+            ProbabilityOutput(dict.fromkeys(range(10), 0.1)),
+            "0 (10%)",
+            "".join(f"{label} 10% " for label in range(8)) + "Showing 8 of 10 labels.",
+        ),
         (MultiLabelClassificationOutput([CAT]), "cat (>99.9%)", "cat >99.9%"),
         (MultiLabelClassificationOutput([]), "[]", "[]"),
         (RegressionOutput(3.75), "3.75", "3.75"),

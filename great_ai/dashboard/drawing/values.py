@@ -7,10 +7,12 @@ from great_ai.dashboard.drawing import shapes
 from great_ai.dashboard.drawing.brief import brief, confidence_text, scalar_text
 from great_ai.dashboard.drawing.highlights import highlighted, tokens_as_spans
 from great_ai.dashboard.parts import Node, bar, box, facts, note, table
+from great_ai.monitoring.scores.answers import probabilities_of
 from great_ai.values.encoding import TAG, Json
 
 _MOST_ITEMS = 100
 _MOST_ROWS = 30
+_MOST_LABELS = 8
 _MOST_COLUMNS = 20
 _DEEPEST = 8
 _LONGEST_CELL = 120
@@ -62,6 +64,8 @@ class _Drawing:
                 self._marked(*tokens_as_spans(value["labeled_tokens"])),
                 {"labeled_tokens"},
             )
+        elif shapes.is_classification(value) and (shares := _probabilities(value)):
+            drawn, used = self._likeliest(shares), {"probabilities", "label", "confidence"}
         elif shapes.is_classification(value):
             drawn, used = _confidence(value), {"label", "confidence"}
             self._components -= 5
@@ -73,6 +77,12 @@ class _Drawing:
             return self._fields(value, depth)
         rest = {key: item for key, item in value.items() if key not in used and item is not None}
         return box("stack", drawn, box("aside", self._fields(rest, depth)) if rest else None)
+
+    def _likeliest(self, shares: list[tuple[Json, float]]) -> Node:
+        shown = shares[:_MOST_LABELS]
+        self._components -= 5 * len(shown)
+        bars = [_confidence({"label": label, "confidence": share}) for label, share in shown]
+        return box("stack probabilities", *bars, _cut(len(shown), len(shares), "label"))
 
     def _marked(self, text: str, spans: list[Json]) -> Node:
         most_spans = max(self._components, 50)
@@ -119,6 +129,13 @@ class _Drawing:
             _cut(len(records), total, "row"),
             _cut(len(columns), len(every_column), "column"),
         )
+
+
+def _probabilities(value: Json) -> list[tuple[Json, float]]:
+    """Each label with its probability, the likeliest first, if that is the one that was said."""
+    table = probabilities_of(value.get("probabilities")) or {}
+    shares = sorted(table.items(), key=lambda item: -item[1])
+    return shares if shares and shares[0][1] == value["confidence"] else []
 
 
 def _confidence(value: Json) -> Node:
