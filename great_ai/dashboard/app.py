@@ -9,6 +9,7 @@ from flask import Flask
 
 from great_ai.dashboard import downloads, exchange, feedback, shell
 from great_ai.dashboard.pages import (
+    alerts,
     drift,
     models,
     overview,
@@ -40,6 +41,7 @@ _PAGES = {
     "try": Page("Try it", try_it.frame),
     "quality": Page("Quality", quality.frame, quality.live),
     "drift": Page("Drift", drift.frame, drift.live),
+    "alerts": Page("Alerts", alerts.frame, alerts.live),
     "models": Page("Models", models.frame, models.live),
 }
 

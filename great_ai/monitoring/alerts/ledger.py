@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from great_ai.alert import Alert
 from great_ai.monitoring.alerts.standing import Change, Finding, LateLabels, Standing
-from great_ai.monitoring.alerts.wording import as_slack_text, describe, spell_value
+from great_ai.monitoring.alerts.wording import as_slack_text, describe, spell_finding
 from great_ai.notifying.outbox import Message
 from great_ai.tracing.state.base import SharedState, fields_of
 
@@ -78,7 +78,7 @@ class Ledger:
     def record(self, alert: Alert, finding: Finding, now: float) -> None:
         standing = self.standings[key_of(alert)]
         if change := standing.take(alert, finding, now):
-            details = _details(alert, finding)
+            details = spell_finding(alert, finding.value, finding.samples, finding.note)
             self._announce(
                 standing, Event(now, standing.description, change, finding.value, details)
             )
@@ -117,13 +117,3 @@ def _standing(fields: dict[str, Any]) -> Standing:
     if finding["late_labels"] is not None:
         finding["late_labels"] = LateLabels(**finding["late_labels"])
     return Standing(**{**fields, "finding": Finding(**finding)})
-
-
-def _details(alert: Alert, finding: Finding) -> str:
-    sentences = []
-    if finding.value is not None and alert.metric != "drift":
-        basis = "" if finding.samples is None else f", from {finding.samples:,} samples"
-        sentences.append(f"It is {spell_value(finding.value)}{basis}.")
-    if finding.note:
-        sentences.append(finding.note)
-    return " ".join(sentences)
