@@ -59,6 +59,9 @@ class Task:
         parent = scope and scope.call
         self._parent_id = parent.trace_id if parent else None
         self._request_id = parent.request_id if parent else None
+        self._subject = scope.subject if scope else None
+        if scope and function.monitoring.subject is not None:
+            scope.note_uncached_call()  # a hit would have no children, by which to be erased
         self._versions = _versions(function, (scope or runtime).context.models)
         self._versions |= scope.versions if scope else {}
 
@@ -96,6 +99,7 @@ class Task:
             call = Call(context)
             call.parent_id = self._parent_id
             call.request_id = self._request_id
+            call.subject = self._subject
             if item.is_converted:
                 calls.append(self._endpoint.begin(call, item.kwargs))
             else:

@@ -1,4 +1,4 @@
-"""`great-ai traces`: export, import and prune the configured store."""
+"""`great-ai traces`: export, import, prune and erase traces of the configured store."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 import typer
 
 from great_ai.cli.reporting import JsonFlag, new_app, report, with_progress
+from great_ai.utilities.counting import counted
 from great_ai.utilities.open_files import retry_while_in_use
 
 if TYPE_CHECKING:
     from great_ai.tracing.collection import Collection
 
-app = new_app("Export, import and prune traces.")
+app = new_app("Export, import, prune and erase traces.")
 
 
 @app.command("export")
@@ -74,6 +75,30 @@ def prune_traces(
         {"store": store.location, "until": until, "deleted": deleted},
         f"Deleted {deleted:,} traces without feedback, up to {until[:19]} UTC, "
         f"from {store.location}.",
+        as_json=as_json,
+    )
+
+
+@app.command("forget")
+def forget_subject(
+    subject: Annotated[str, typer.Argument(help="As monitor(subject=...) finds it in a call.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Erase a subject's traces for good, with their files and cached answers."""
+    from great_ai.forgetting import forget
+    from great_ai.tracing.sqlite.collection import SqliteCollection
+
+    store = _store()
+    # In the wrong folder, finding nothing would pass for an erasure.
+    if isinstance(store, SqliteCollection) and not store.exists():
+        raise FileNotFoundError(
+            f"There is no {store.location}, so nothing was erased. Run this in the service's "
+            "folder, with its GREAT_AI_HOME."
+        )
+    erased = forget(subject)
+    report(
+        {"store": store.location, "erased": erased},
+        f"Erased {counted(erased, 'trace')} from {store.location}.",
         as_json=as_json,
     )
 

@@ -4,7 +4,7 @@ A scrape notes there that they are wanted, and one worker keeps them fresh for a
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -67,7 +67,7 @@ class GaugeGroup:
         self._kind = KINDS[kind]
         self._monitor = monitor
         self._state = state
-        self._values_key = f"gauges/{function}/{kind}"
+        self._values_key = _key_of(function, kind)
         self._wish_key = f"{self._values_key}/wanted"
         self._pace = Pace(_SHORTEST_SECONDS, _LONGEST_SECONDS)
 
@@ -107,6 +107,18 @@ class GaugeGroup:
         if fields and time.time() - fields["time"] < oldest_seconds:
             return fields
         return None
+
+
+def erase_feature_names(functions: Iterable[str], state: SharedState) -> None:
+    """They can be keys of a caller's dict. Values that are being computed are then not written."""
+    for function in functions:
+        key = _key_of(function, "drift")
+        while not state.write(key, None, after=state.read(key).number):
+            pass
+
+
+def _key_of(function: str, kind: str) -> str:
+    return f"gauges/{function}/{kind}"
 
 
 def _stamped(**fields: Any) -> dict[str, Any]:

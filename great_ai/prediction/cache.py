@@ -72,6 +72,16 @@ class PredictionCache:
             if self._outcomes:
                 self.held_bytes -= self._outcomes.popitem(last=False)[1].held_bytes
 
+    def discard(self, key: CacheKey) -> None:
+        with self._lock:
+            if (outcome := self._outcomes.pop(key, None)) is not None:
+                self.held_bytes -= outcome.held_bytes
+
+    def clear(self) -> None:
+        with self._lock:
+            self._outcomes.clear()
+            self.held_bytes = 0
+
     def _keep(self, key: CacheKey, outcome: Outcome, settings: Settings) -> None:
         max_bytes = settings.limits.max_cache_bytes
         if outcome.held_bytes > max_bytes:

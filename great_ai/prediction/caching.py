@@ -31,6 +31,8 @@ def key_of(function: Function, call: Call) -> CacheKey | None:
     context = call.context
     if not cache_size(function, context) or _may_have_other_versions(call):
         return None
+    if call.subject is not None and context.erasures is not None and context.erasures.is_behind:
+        return None
     content = fingerprint(list(call.arguments.values()))
     return None if content is None else (context.models.generation, content)
 
@@ -84,4 +86,9 @@ def settle(call: Call, outcome: Outcome | None) -> None:
     if call.claim is not None and call.key is not None:
         cache, is_awaited = call.claim
         call.claim = None
+        if call.subjects_below:
+            outcome = None  # the trace of a hit has no children, by which to find it and erase it
         cache.settle(call.key, outcome, call.context.settings, is_awaited=is_awaited)
+        # An erasure ends the era before it empties the caches, so in this order none is missed.
+        if call.context.era.next is not None:
+            cache.discard(call.key)

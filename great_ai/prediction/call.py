@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -69,6 +70,11 @@ class Call:
     """The whole trace, also where `record` has a summary in place of a large value."""
     record: Record
 
+    own_subject: str | None = None
+    """The subject that its arguments name. Without one, `subject` is its caller's."""
+    subjects_below: Collection[str] = ()
+    """Those of the calls that it has made, at any depth, other than its own."""
+
     def __init__(self, context: Context, caller: "Scope | None" = None) -> None:
         self.context = context
         self.trace_id, self.created = new_identity()
@@ -78,10 +84,12 @@ class Call:
         self.caller = caller
         self.parent_id: str | None = None
         self.request_id: str | None = None
+        self.subject: str | None = None
         self.is_served = False
         self.is_traced = True
         if caller is not None:
             self.is_served = caller.is_served
+            self.subject = caller.subject
             if caller.call is not None:
                 self.parent_id = caller.call.trace_id
                 self.request_id = caller.call.request_id
@@ -90,7 +98,6 @@ class Call:
         self.arguments: dict[str, Any] = {}
         self.logged: dict[str, Any] = {}
         self.external_id: str | None = None
-        self.subject: str | None = None
         self.is_large = False
         """Whether its arguments or, later, its output are past `LARGE_BYTES`."""
 

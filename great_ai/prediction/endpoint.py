@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from great_ai.errors import ArgumentValidationError, MissingArgumentError
-from great_ai.prediction import caching
+from great_ai.prediction import caching, subjects
 from great_ai.prediction.call import LARGE_BYTES, Call, Outcome
 from great_ai.prediction.execution import Run
 from great_ai.prediction.function import Function
@@ -24,6 +24,7 @@ from great_ai.prediction.scope import current_scope, log_argument
 from great_ai.runtime.context import Context
 from great_ai.tracing.bounds import bounded_record
 from great_ai.tracing.documents import Record
+from great_ai.tracing.erasure.blank import blank
 from great_ai.tracing.sink import release
 from great_ai.tracing.trace import Trace
 
@@ -121,7 +122,8 @@ class Endpoint:
         """Before the checks, so that a refused call can be found and erased too."""
         monitoring = self.function.monitoring
         call.external_id = monitoring.external_id_in(arguments)
-        call.subject = monitoring.subject_in(arguments)
+        if (subject := monitoring.subject_in(arguments)) is not None:
+            subjects.set_subject(call, subject)
 
     # Consult the cache.
 
@@ -253,9 +255,14 @@ class Endpoint:
         traced = [call for call in calls if call.is_traced]
         for call in traced:
             call.document = document_of(self.function, call)
+        records = []
         for call in traced:
             call.record = bounded_record(call.document, call.context.settings.limits)
-        return [call.record for call in traced]
+            if call.context.era.next is not None and subjects.was_erased_meanwhile(call):
+                records.append(blank(call.document))
+            else:
+                records.append(call.record)
+        return records
 
 
 def _end(calls: Sequence[Call], outcomes: Sequence[Outcome]) -> list[Call]:

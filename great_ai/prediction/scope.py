@@ -14,6 +14,7 @@ from great_ai.models.loading import LoadedModel
 from great_ai.models.requests import ModelRequest, Wanted
 from great_ai.models.sets import VersionResolver, resolve_as_known
 from great_ai.runtime.context import Context
+from great_ai.tracing.keys import as_subject
 from great_ai.utilities import inheritance
 from great_ai.values.snapshot import snapshot
 
@@ -45,21 +46,28 @@ class Scope:
             self.versions = self.call.caller.versions
         self.has_secrets = False
         self.is_repeatable = True
-        self._calls = calls
+        self.calls = calls
         if function.secrets:
             self.note_secret()
+
+    @property
+    def subject(self) -> str | None:
+        """Whose data the run has, and so the calls that it makes."""
+        if self.call is not None:
+            return self.call.subject
+        return as_subject(call.subject for call in self.calls)
 
     def note_secret(self) -> None:
         """An exception may now quote an unlogged value, here and in every caller."""
         self.has_secrets = True
-        for call in self._calls:
+        for call in self.calls:
             if call.caller is not None:
                 call.caller.note_secret()
 
     def note_uncached_call(self) -> None:
         """What uses the answer of a function with `cache=False` must not be cached either."""
         self.is_repeatable = False
-        for call in self._calls:
+        for call in self.calls:
             if call.caller is not None:
                 call.caller.note_uncached_call()
 
@@ -67,7 +75,7 @@ class Scope:
         """Whether this is a run of the function, or one that a run of it is waiting for."""
         if not self.is_open:
             return False
-        callers = {call.caller for call in self._calls if call.caller is not None}
+        callers = {call.caller for call in self.calls if call.caller is not None}
         return function is self.function or any(each.is_within(function) for each in callers)
 
     def use_model(self, request: ModelRequest) -> LoadedModel:

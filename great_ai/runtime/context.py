@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from great_ai.models.sets import ModelSet
 from great_ai.runtime.cache_budget import CacheBudget
+from great_ai.runtime.erasures import Era, ErasureWatch
 from great_ai.runtime.settings import Settings
 from great_ai.tracing.sink import Sink
 
@@ -23,6 +24,9 @@ class Context:
     caches: "MutableMapping[Function, PredictionCache] | None"
     """`None` where nothing may be cached."""
     cache_budget: CacheBudget = field(default_factory=CacheBudget)
+    era: Era = field(default_factory=Era)
+    erasures: ErasureWatch | None = None
+    """`None` where the caches do not outlast the work, as in a batch."""
     sink: Callable[[], Sink]
     """Called when there is a trace to store, so that a helper's models need no database."""
     is_offline: bool = False

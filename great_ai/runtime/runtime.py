@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from great_ai.models.live import LiveModels
 from great_ai.runtime.cache_budget import CacheBudget
 from great_ai.runtime.context import Context
+from great_ai.runtime.erasures import ErasureWatch
 from great_ai.runtime.kept_results import KeptResults
 from great_ai.runtime.request_memory import RequestMemory, Share
 from great_ai.runtime.retaining import Retainer
@@ -55,6 +56,7 @@ class Runtime:
         """One for each function that has been served."""
         self.watchers: dict[Function, Watcher] = {}
         self.kept_results = KeptResults()
+        self.erasures = self._new_erasure_watch()
         self.upkeep = self._new_upkeep()
         self._retainer = Retainer()
         self.lock = threading.RLock()
@@ -72,12 +74,19 @@ class Runtime:
         """The context of a call that begins now."""
         models = self.models.current(self.stores.repository)
         context = self._context
-        if context is None or context.models is not models or context.settings is not self.settings:
+        if (
+            context is None
+            or context.models is not models
+            or context.settings is not self.settings
+            or context.era.next is not None
+        ):
             context = Context(
                 settings=self.settings,
                 models=models,
                 caches=self.caches,
                 cache_budget=self.cache_budget,
+                era=self.erasures.era,
+                erasures=self.erasures,
                 sink=self._sink,
             )
             self._context = context
@@ -131,6 +140,7 @@ class Runtime:
         """End the threads that this runtime has started, and close its files."""
         self.upkeep.stop(waits=True)
         self._retainer.close()
+        self.erasures.stop()
         for watcher in list(self.watchers.values()):
             watcher.stop()
         for dispatcher in list(self.dispatchers.values()):
@@ -147,7 +157,18 @@ class Runtime:
         self.cache_budget = CacheBudget()
         self.request_memory = RequestMemory()
         self._context = None
+        self.erasures = self._new_erasure_watch()
         self.upkeep = self._new_upkeep()
+
+    def _new_erasure_watch(self) -> ErasureWatch:
+        return ErasureWatch(lambda: self.stores.traces.state, self._empty_caches)
+
+    def _empty_caches(self) -> None:
+        """All of them, since a helper's cache cannot tell whose data it was given."""
+        for reference in self.caches.keyrefs():  # unlike iterating, this is safe beside calls
+            if (function := reference()) is not None:
+                self.caches[function].clear()
+        self.kept_results.clear()
 
     def _new_upkeep(self) -> Upkeep:
         upkeep = Upkeep()

@@ -64,6 +64,8 @@ class Deployment:
         runtime = self.current_runtime()
         for function in self.functions.values():
             dispatcher_of(runtime, function)
+            if function.monitoring.subject is not None:
+                runtime.erasures.start()  # monitoring may read what other workers have stored
         runtime.upkeep.start()
 
     def cache_statistics(self) -> dict[str, int]:

@@ -138,5 +138,11 @@ class Collection(ABC):
     def compact(self) -> None:  # noqa: B027
         """After many deletions, give back the room that `remove` could not."""
 
+    def require_fields(self, *fields: str) -> None:  # noqa: B027
+        """Raise `UnsupportedError` unless the store keeps these optional fields of text."""
+
+    def erase_remains(self) -> None:  # noqa: B027
+        """Remove all that deleted traces have left, also after a kill, or raise `StorageError`."""
+
     def close(self) -> None:  # noqa: B027
         """Let go of open files until the next use."""

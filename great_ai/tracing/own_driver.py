@@ -25,6 +25,7 @@ logger = logging.getLogger("great_ai")
 
 # The other extended fields follow from a trace's tags and exception, which every driver keeps.
 _LOSABLE_FIELDS = ("queue_time_ms", *OPTIONAL_FIELDS)
+_PROBE = "great-ai-probe"
 
 
 class DriverCollection(Collection):
@@ -68,6 +69,20 @@ class DriverCollection(Collection):
             self._keeps_field[name] = _has(stored, name)
             if not self._keeps_field[name]:
                 logger.warning("%s", self._unsupported(name))
+
+    def require_fields(self, *fields: str) -> None:
+        """A process that has stored no such trace finds out with one that it deletes again."""
+        is_known = all(field in self._keeps_field for field in fields)
+        if not (is_known or isinstance(self._driver, CollectionDriver)):
+            probe = Trace.model_validate(dict.fromkeys(fields, _PROBE))
+            self.insert([Record.of(to_document(probe))])
+            self.remove([probe.trace_id])
+        for field in fields:
+            self._require(field)
+
+    def erase_remains(self) -> None:
+        if isinstance(self._driver, CollectionDriver):
+            self._driver._collection.erase_remains()
 
     def _require(self, field: str) -> None:
         if not self._keeps_field.get(field, True):

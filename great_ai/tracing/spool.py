@@ -2,13 +2,14 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from hashlib import sha256
 from pathlib import Path
 
 from great_ai.errors import StorageError
 from great_ai.tracing.collection import Collection
-from great_ai.tracing.documents import Record
+from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.formats import parse
 from great_ai.tracing.sqlite.database import Database
 from great_ai.tracing.sqlite.space import Space
@@ -28,19 +29,28 @@ _DELETE = "DELETE FROM waiting WHERE trace_id = ?"
 _POSTPONE = """UPDATE waiting SET due = ? + (1 << min(refusals, 8)), refusals = refusals + 1
     WHERE trace_id = ?"""
 MAX_BYTES = 2**30
+_WITHDRAWING_SECONDS = 30
 _DELIVERY_RECORDS = 500
 _DELIVERY_BYTES = 8 * 2**20
 
 
 class Spool:
-    """The waiting traces of one store, shared by the processes of a machine."""
+    """The waiting traces of one store, shared by the processes of a machine.
 
-    def __init__(self, folder: Path, destination: str, max_bytes: int = MAX_BYTES) -> None:
+    Args:
+        destination: The store's location or, where that is not known, the spool's own file.
+    """
+
+    def __init__(self, folder: Path, destination: str | Path, max_bytes: int = MAX_BYTES) -> None:
         self._path = _file_for(folder, destination)
         self.losses_path = self._path.with_suffix(".lost")
         self._database = Database(self._path, [_VERSION_1])
         self._space = Space(self._database)
         self._max_bytes = max_bytes
+
+    @classmethod
+    def all_in(cls, folder: Path) -> list["Spool"]:
+        return [cls(folder, path) for path in sorted(folder.glob("*.sqlite"))]
 
     def add(self, records: Sequence[Record]) -> None:
         self._space.require(sum(len(record.json) for record in records))
@@ -60,6 +70,26 @@ class Spool:
             with self._space.freeing(0), self._database.transaction():
                 for trace_id in trace_ids:
                     self._database.write(_DELETE, [clean_text(trace_id)])
+
+    def withdraw(self, trace_ids: Sequence[str]) -> None:
+        """As `discard`, but none of the traces is on its way to the store when this returns."""
+        if any(self.documents(trace_ids)):
+            with self._database.faults(), self._delivering(_WITHDRAWING_SECONDS):
+                self.discard(trace_ids)
+
+    def documents(self, trace_ids: Sequence[str] | None = None) -> Iterator[Document]:
+        """All that wait, or those among a few hundred ids."""
+        if not self._database.exists():
+            return
+        statement = "SELECT document FROM waiting"
+        if trace_ids is not None:
+            statement += f" WHERE trace_id IN ({', '.join('?' * len(trace_ids))})"
+        with self._database.reading() as connection:
+            for (json,) in connection.execute(statement, trace_ids or ()):
+                yield parse(json)
+
+    def erase_remains(self) -> None:
+        self._database.erase_remains()
 
     def close(self) -> None:
         self._database.close()
@@ -90,11 +120,9 @@ class Spool:
         Those that `insert` gives back stay, and are due again after ever longer pauses. Those that
         were discarded while on their way are passed to `remove`.
         """
-        from filelock import FileLock
-
         if not self._database.exists():
             return False
-        with FileLock(self._path.with_suffix(".lock")):
+        with self._delivering():
             if not (records := self._oldest_due()):
                 return False
             refused = {record.document["trace_id"] for record in insert(records)}
@@ -110,6 +138,11 @@ class Spool:
             remove(discarded)
         return True
 
+    def _delivering(self, timeout: float = -1) -> AbstractContextManager[object]:
+        from filelock import FileLock
+
+        return FileLock(self._path.with_suffix(".lock"), timeout=timeout)
+
     def _oldest_due(self) -> list[Record]:
         records: list[Record] = []
         size = 0
@@ -122,8 +155,10 @@ class Spool:
         return records
 
 
-def _file_for(folder: Path, destination: str) -> Path:
+def _file_for(folder: Path, destination: str | Path) -> Path:
     """Each store has its own, so that traces never arrive in another."""
+    if isinstance(destination, Path):
+        return destination
     by_location = folder / f"{sha256(destination.encode()).hexdigest()[:16]}.sqlite"
     # A home can be moved, or be reached by two paths. Release 1.0.0 named this one by path too.
     is_the_homes_own = destination == str(folder.parent / "traces.sqlite")

@@ -131,7 +131,7 @@ def _entry(
 def _parameters(route: Route, operation: Operation, deployment: Deployment) -> list[Schema]:
     parameters: list[Schema] = [
         {"name": name, "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
-        for name in re.findall(r"<(\w+)>", route.path)
+        for name in re.findall(r"{(\w+)}", route.documented_path)
     ]
     fields = operation.query.model_json_schema()["properties"] if operation.query else {}
     for name, field in fields.items():

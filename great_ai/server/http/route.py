@@ -42,7 +42,7 @@ class Route:
     """One method at one path.
 
     Attributes:
-        path: In Werkzeug's spelling.
+        path: In Werkzeug's spelling. For an async handler, `<text:name>` takes all the rest.
         handler: Gets the `ServiceState`, and the path's variables by name. An async one runs on
             the event loop, where no slow request can be ahead of it, and gets the `Request` too.
             The others are Flask views.
@@ -69,4 +69,4 @@ class Route:
 
     @property
     def documented_path(self) -> str:
-        return self.path.replace("<", "{").replace(">", "}")
+        return self.path.replace("<text:", "<").replace("<", "{").replace(">", "}")

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from werkzeug.exceptions import NotFound
-from werkzeug.routing import Map, Rule
+from werkzeug.routing import BaseConverter, Map, Rule
 
 from great_ai.runtime.settings import RouteConfig
 from great_ai.server.http.replies import HttpError
@@ -28,6 +28,13 @@ class Match(NamedTuple):
         return route.role
 
 
+class _AnyText(BaseConverter):
+    """Unlike Werkzeug's `path`, it may begin with a slash or hold a line break."""
+
+    regex = r"[\s\S]+"
+    part_isolating = False
+
+
 class Router:
     def __init__(self, routes: Sequence[Route], frequent_paths: Iterable[str]) -> None:
         self._routes = routes
@@ -38,7 +45,9 @@ class Router:
             if route.method == "GET":
                 methods["HEAD"] = route
         rules = [Rule(path, endpoint=path) for path in self._by_path]
-        self._matcher = Map(rules, strict_slashes=False, merge_slashes=False).bind("")
+        self._matcher = Map(
+            rules, strict_slashes=False, merge_slashes=False, converters={"text": _AnyText}
+        ).bind("")
         # Werkzeug's matching would cost a quick prediction more than its function does.
         self._frequent = {path: self._search(path) for path in frequent_paths}
 

@@ -4,7 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 from great_ai.server.http import shapes
-from great_ai.server.http.handlers import dashboard, docs, meta, monitoring, predictions, traces
+from great_ai.server.http.handlers import (
+    dashboard,
+    docs,
+    meta,
+    monitoring,
+    predictions,
+    subjects,
+    traces,
+)
 from great_ai.server.http.route import Operation, Role, Route
 
 _PREDICTIONS = "prediction_endpoint_enabled"
@@ -100,6 +108,16 @@ ROUTES = (
         Role.ADMIN,
         _TRACES,
         Operation(tag="Traces", summary="Delete a trace", status=204, errors=(404, 503)),
+    ),
+    Route(
+        "DELETE",
+        "/subjects/<text:subject>",
+        subjects.forget,
+        Role.ADMIN,
+        _TRACES,
+        Operation(
+            tag="Traces", summary="Erase a subject", answer=shapes.Erasure, errors=(404, 501, 503)
+        ),
     ),
     Route(
         "GET",

@@ -126,6 +126,10 @@ class DriftReport(TypedDict):
     features: dict[str, FeatureDrift]
 
 
+class Erasure(TypedDict):
+    erased: int
+
+
 class CacheStatistics(TypedDict):
     hits: int
     misses: int

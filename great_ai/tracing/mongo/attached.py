@@ -16,6 +16,7 @@ from pymongo.database import Database
 
 from great_ai.tracing.attachments import Contents
 from great_ai.tracing.mongo.layout import MARKER, Stored
+from great_ai.utilities.iterables import chunk
 from great_ai.utilities.mongo_connection import DUPLICATE_KEY
 
 COLLECTION = "trace_attachments"
@@ -62,6 +63,12 @@ class Attachments:
         found = self._pieces.find({"doubt": {"$lt": long_ago}}, ["key"], limit=_ABANDONED_AT_ONCE)
         if keys := {piece["key"] for piece in found}:
             self._settle([*keys])
+
+    def settle_all(self) -> None:
+        """A process that is still at work uploads again what this takes from it."""
+        found = self._pieces.find({"doubt": {"$exists": True}}, ["key"])
+        for keys in chunk({piece["key"] for piece in found}, _ABANDONED_AT_ONCE):
+            self._settle(keys)
 
     def _keys_of(self, trace_ids: Sequence[str]) -> set[str]:
         ours = {"_id": {"$in": list(trace_ids)}, MARKER: {"$exists": True}}

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import islice
 
 from bson.errors import InvalidDocument
-from gridfs import GridFSBucket, NoFile
 from pymongo import IndexModel, ReplaceOne, errors
 from pymongo.database import Database
 
@@ -22,6 +21,7 @@ from great_ai.tracing.mongo import attached, layout, ratings
 from great_ai.tracing.mongo.attached import Attachments
 from great_ai.tracing.mongo.feedback import if_unchanged, write_in_place
 from great_ai.tracing.mongo.layout import Stored
+from great_ai.tracing.mongo.overflow import Overflow
 from great_ai.tracing.mongo.translation import HAS_FEEDBACK, LACKS_FEEDBACK, Translation
 from great_ai.tracing.mongo.usage import Meter
 from great_ai.tracing.query import Query
@@ -29,7 +29,7 @@ from great_ai.tracing.ratings import Opinion, RatingSummary, with_opinion
 from great_ai.tracing.state.mongo import MongoState
 from great_ai.tracing.usage import Usage
 from great_ai.utilities.iterables import chunk
-from great_ai.utilities.mongo_connection import MongoConnection
+from great_ai.utilities.mongo_connection import DUPLICATE_KEY, MongoConnection
 from great_ai.values.encoding import Json, clean_text
 
 _INDEXES = [
@@ -46,7 +46,6 @@ _INDEXES = [
     ratings.INDEX,
 ]
 _INDEXING_WAIT_SECONDS = 0.5
-_DUPLICATE_KEY = 11000
 _AT_ONCE = 1000
 _FEW = 10_000
 
@@ -62,7 +61,7 @@ class MongoCollection(Collection):
         )
         self.location = connection.location
         self._database = connection.database
-        self.blocks = MongoBlocks(connection)
+        self.blocks: MongoBlocks = MongoBlocks(connection)
         self.state = MongoState(connection)
         self._meter = Meter()
         self._asked_for_indexes: set[_IndexMaker] = set()
@@ -115,7 +114,7 @@ class MongoCollection(Collection):
             if error.details["writeConcernErrors"]:
                 raise
             for refusal in error.details["writeErrors"]:
-                if refusal["code"] != _DUPLICATE_KEY:
+                if refusal["code"] != DUPLICATE_KEY:
                     trace_id = documents[refusal["index"]]["_id"]
                     raise RefusedError(
                         f"Trace {trace_id} was refused with code {refusal['code']} by "
@@ -191,14 +190,19 @@ class MongoCollection(Collection):
             with self._database(timeout=None) as database:
                 attachments = Attachments(database)
                 maybe_labelled = [] if spare_feedback else part
-                with attachments.changing(part, {}), outdating(database, maybe_labelled):
+                with (
+                    Overflow(database).removing(part),
+                    attachments.changing(part, {}),
+                    outdating(database, maybe_labelled),
+                ):
                     database.traces.delete_many({"_id": {"$in": part}, **condition})
                 attachments.settle_abandoned()
-                files = GridFSBucket(database, layout.BUCKET)
-                for file in files.find({"filename": {"$in": part}}):
-                    if not database.traces.count_documents({"_id": file.filename}):
-                        with suppress(NoFile):
-                            files.delete(file._id)
+
+    def erase_remains(self) -> None:
+        with self._database(timeout=None) as database:
+            Attachments(database).settle_all()
+            Overflow(database).sweep()
+        self.blocks.listed("")  # a listing drops the blocks that an interrupted deletion has left
 
     def usage(self) -> Usage | None:
         with self._database() as database:

@@ -65,6 +65,9 @@ class SqliteCollection(Collection):
         if self.exists():
             self._space.rewrite_if_sparse()
 
+    def erase_remains(self) -> None:
+        self._database.erase_remains()
+
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
         records, contents = detach(records)
         sizes = [len(record.json) for record in records]

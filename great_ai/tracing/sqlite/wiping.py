@@ -33,9 +33,13 @@ _RETRY_SECONDS = 0.05
 
 def wipe(path: Path, patience_seconds: float) -> None:
     """Afterwards only the log can hold deleted text, until it is next emptied."""
+    from filelock import FileLock
+
     command = [sys.executable, "-P", "-m", __name__, str(path), str(patience_seconds)]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-    ended = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    # Two at once would each wait for the other's read to end.
+    with FileLock(path.with_suffix(".wiping.lock")):
+        ended = subprocess.run(command, env=environment, input=b"", capture_output=True)
     if ended.returncode:
         last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         reason = last_words or f"its process ended with status {ended.returncode}"

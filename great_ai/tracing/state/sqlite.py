@@ -11,9 +11,9 @@ class SqliteState(SharedState):
     def _load(self, key: str) -> tuple[int, str] | None:
         if not self._database.exists():
             return None
-        with self._database.reading() as connection:
-            statement = "SELECT revision, value FROM shared_state WHERE key = ?"
-            rows: list[tuple[int, str]] = connection.execute(statement, [key]).fetchall()
+        # Background threads read often, and only the writing connection is closed before a fork.
+        statement = "SELECT revision, value FROM shared_state WHERE key = ?"
+        rows: list[tuple[int, str]] = self._database.read(statement, [key])
         return rows[0] if rows else None
 
     def _swap(self, key: str, number: int, text: str) -> bool:

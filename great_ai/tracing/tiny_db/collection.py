@@ -91,6 +91,11 @@ class TinyDbCollection(Collection):
         size = self._path.stat().st_size if self._path.exists() else 0
         return Usage(size, size, disk_of(self._path))
 
+    def erase_remains(self) -> None:
+        """A writer that was killed has left its draft."""
+        with self._faults(), FileLock(f"{self._path}.lock"):
+            _draft_of(self._path).unlink(missing_ok=True)
+
     def _all(self) -> Sequence[dict[str, Any]]:
         """A reader needs no lock, because it sees either the old file or the new one."""
         with self._faults():
@@ -116,6 +121,10 @@ class TinyDbCollection(Collection):
             ) from error
 
 
+def _draft_of(path: Path) -> Path:
+    return Path(f"{path}.draft")
+
+
 class _AtomicFile(Storage):
     """TinyDB's own storage overwrites in place, so a crash there would cost every trace."""
 
@@ -127,7 +136,7 @@ class _AtomicFile(Storage):
         return json.loads(content) if content.strip() else None
 
     def write(self, data: dict[str, dict[str, Any]]) -> None:
-        draft = Path(f"{self._path}.draft")
+        draft = _draft_of(self._path)
         with draft.open("w", encoding="ascii") as file:
             file.write(json.dumps(data))
             file.flush()

@@ -1,0 +1,1 @@
+"""Erasing a subject: finding its traces, deleting them for good, and telling other processes."""
