@@ -5,6 +5,7 @@ from typing import Any
 
 from great_ai.server.http import shapes
 from great_ai.server.http.handlers import (
+    alerts,
     dashboard,
     docs,
     meta,
@@ -144,6 +145,20 @@ ROUTES = (
             summary="Look for drift",
             query=shapes.OfFunction,
             answer=shapes.DriftReport,
+            errors=(404, 422, 503),
+        ),
+    ),
+    Route(
+        "GET",
+        "/alerts",
+        alerts.list_alerts,
+        Role.ADMIN,
+        _TRACES,
+        Operation(
+            tag="Monitoring",
+            summary="List the alerts",
+            query=shapes.OfAnyFunction,
+            answer=list[shapes.AlertReport],
             errors=(404, 422, 503),
         ),
     ),

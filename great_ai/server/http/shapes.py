@@ -58,6 +58,12 @@ class OfPeriod(OfFunction):
     until: str | None = Field(None, description="The same. Both ends belong to the period.")
 
 
+class OfAnyFunction(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    function: str | None = Field(None, description="Only this function; by default all.")
+
+
 class TracePage(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
@@ -128,6 +134,21 @@ class DriftReport(TypedDict):
 
 class Erasure(TypedDict):
     erased: int
+
+
+class AlertReport(TypedDict):
+    function: str
+    metric: str
+    above: float | None
+    below: float | None
+    window: str
+    min_samples: int
+    state: Literal["firing", "ok", "not_enough_data", "no_value", "not_checked"]
+    value: float | None
+    samples: int | None
+    note: str | None
+    since: Annotated[datetime | None, Field(description="When it began to fire.")]
+    checked: datetime | None
 
 
 class CacheStatistics(TypedDict):
