@@ -4,7 +4,9 @@ from collections.abc import Callable, Hashable
 from datetime import timedelta
 from typing import TypeVar
 
-from great_ai.monitoring.results import Drift, Quality, Traffic
+from great_ai.monitoring.drift.results import Drift
+from great_ai.monitoring.period import Period
+from great_ai.monitoring.results import Quality, Traffic
 from great_ai.monitoring.sampling import Reader
 from great_ai.monitoring.traffic import measure_traffic
 from great_ai.prediction.function import Function
@@ -37,11 +39,21 @@ class Monitor:
             "quality", period, lambda reader: measure_quality(reader, period, annotation)
         )
 
-    def drift(self) -> Drift:
-        """Whether the latest arguments and outputs still look like the reference."""
-        from great_ai.monitoring.drift import measure_drift  # imports SciPy
+    def drift(self, window: timedelta | None = None) -> Drift:
+        """Whether the latest calls, or those of the last `window`, look like the reference."""
+        from great_ai.monitoring.drift.measure import measure_drift  # imports SciPy
 
-        return self._answer("drift", None, lambda reader: measure_drift(reader, self._function))
+        return self._answer(
+            "drift", window, lambda reader: measure_drift(reader, self._function, window)
+        )
+
+    def drift_over_time(self, period: Period) -> Drift:
+        """As `drift()`, with each feature's change traced through the period."""
+        from great_ai.monitoring.drift.measure import measure_drift_over_time
+
+        return self._answer(
+            "drift", period, lambda reader: measure_drift_over_time(reader, self._function, period)
+        )
 
     def reader(self) -> Reader:
         """The function's view of the store, as of now."""

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal, TypeAlias
 
+from great_ai.monitoring.drift.results import Drift as Drift
+
 OutputKind: TypeAlias = Literal["labels", "numbers", "integers", "label_sets", "spans", "other"]
 """`integers` may be classes or amounts, so they are scored both as labels and as numbers."""
-
-DriftStatus: TypeAlias = Literal["ok", "drift", "not_enough_data"]
-FeatureKind: TypeAlias = Literal["number", "category", "length"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,69 +124,3 @@ class Quality(Score):
     with_feedback: int
     is_sampled: bool
     computed: datetime
-
-
-@dataclass(frozen=True, kw_only=True)
-class Distribution:
-    """One side of a feature's comparison.
-
-    Attributes:
-        samples: The traces that were looked at.
-        missing: The share of those without a value.
-        shares: The share of those in each of the feature's `bins`. With `missing` they sum to 1.
-    """
-
-    samples: int
-    missing: float
-    shares: list[float]
-
-
-@dataclass(frozen=True, kw_only=True)
-class FeatureDrift:
-    """One feature, or the output, in recent traffic against the reference.
-
-    Attributes:
-        status: `drift` takes both a small `p_value` and a `score` of at least 0.1.
-        score: The effect size from 0 to 1: the share of the traffic that has moved.
-        p_value: Adjusted for the number of features. Like `score`, `None` without enough data.
-        kind: What is compared: the value as a number or a category, or a text's length.
-        is_output: Whether it describes the output and not an argument.
-        bins: The name of each bar of a plot: a category, or a range of numbers.
-    """
-
-    status: DriftStatus
-    score: float | None
-    p_value: float | None
-    kind: FeatureKind
-    is_output: bool
-    bins: list[str]
-    reference: Distribution
-    recent: Distribution
-
-
-@dataclass(frozen=True, kw_only=True)
-class Drift:
-    """The latest online calls against a reference.
-
-    Attributes:
-        features: By a name such as `title`, `patient.age` or `output`; the output comes last.
-        features_left_out: How many more there are than the 100 that are watched.
-        reference: The `train` ground truth, or else the earliest traffic.
-        reference_samples: How many of its traces were compared.
-        recent_samples: How many of the latest calls were, at most 500.
-        is_sampled: Whether the reference is a sample of more ground truth.
-        computed: When the store was read.
-    """
-
-    features: dict[str, FeatureDrift]
-    features_left_out: int
-    reference: Literal["train", "earliest_traffic"]
-    reference_samples: int
-    recent_samples: int
-    is_sampled: bool
-    computed: datetime
-
-    @property
-    def drifted(self) -> list[str]:
-        """The names of the features that have drifted."""
-        return [name for name, feature in self.features.items() if feature.status == "drift"]

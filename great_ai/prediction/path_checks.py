@@ -53,6 +53,33 @@ def checked_path(text: str, signature: Signature, *, is_one_value: bool) -> Argu
     return dataclasses.replace(path, steps=steps)
 
 
+def classes_at(text: str, signature: Signature) -> list[type]:
+    """The classes that the annotations allow at a path. Empty where they do not tell."""
+    path = ArgumentPath.parse(text)
+    if path.parameter not in signature.parameters:
+        return []
+    hints = _members(signature.known_annotation(path.parameter))
+    for step in path.steps:
+        hints = [member for hint in hints for member in _members(_hint_after(hint, step))]
+    classes = [get_origin(hint) or hint for hint in hints]
+    return [cls for cls in classes if isinstance(cls, type) and cls is not Any]
+
+
+def _hint_after(hint: Any, step: Step) -> Any:
+    cls, arguments = get_origin(hint) or hint, get_args(hint)
+    if not isinstance(cls, type):
+        return Any
+    for field, of_field in (_fields_of(cls) or {}).items():
+        is_in_its_place = field.position is not None and step == Item(field.position)
+        if is_in_its_place or step == Field(field.names[:1]):
+            return of_field
+    if cls in (*_SEQUENCES, set, frozenset) and isinstance(step, Item):
+        return _item_hint(hint, None)
+    if cls in _SEQUENCES:
+        return _hint_after(_members(_item_hint(hint, None))[0], step)
+    return arguments[1] if kind_of(cls) is Kind.MAPPING and len(arguments) == 2 else Any
+
+
 def _resolve(hint: Any, steps: tuple[Step, ...], is_one_value: bool) -> tuple[Step, ...]:
     """Of a union's members, one that has the path is enough."""
     errors = []

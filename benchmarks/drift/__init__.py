@@ -1,0 +1,1 @@
+"""How often drift detection raises a false alarm, what it catches, and how long it takes."""
