@@ -3,10 +3,17 @@
 import json
 from typing import Any
 
-from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
+from dash import Dash, dcc, html
 
-from great_ai.dashboard import search
-from great_ai.dashboard.answers import Form, answer_in, form_of, read_feedback, tells_its_type
+from great_ai.dashboard import exchange, search
+from great_ai.dashboard.answers import (
+    AnswerType,
+    Form,
+    answer_in,
+    answer_type,
+    read_feedback,
+    tells_its_type,
+)
 from great_ai.dashboard.drawing import shapes
 from great_ai.dashboard.drawing.values import draw
 from great_ai.dashboard.parts import Node, box, card, labelled, note, notice
@@ -15,12 +22,15 @@ from great_ai.errors import StorageError
 from great_ai.monitoring.stored import is_prediction
 from great_ai.tracing.documents import Document
 from great_ai.values.decoding import decode
-from great_ai.values.encoding import Json, encode, is_whole
+from great_ai.values.encoding import encode, is_whole
 from great_ai.values.wire import untag
 
 _PROMPTS: dict[Form, str] = {
     "text": "The right answer",
+    "whole": "The right whole number",
     "number": "The right number",
+    "chance": "The right number, or yes or no",
+    "choice": "The right label",
     "truth": "The right answer: true or false",
     "labels": "The right labels, with commas between, or [] for none",
     "json": "The right answer, as JSON",
@@ -31,93 +41,102 @@ _LONGEST_DRAFT = 50_000
 
 def panel(visit: Visit, document: Document) -> Node:
     state = html.Div(_state(document), id="feedback-state", className="stack")
-    if not _is_open(visit, document):
+    if not is_open(visit, document):
         why = "Feedback is disabled here." if is_prediction(document) else "Uploaded ground truth."
         return card("Feedback", state, note(why))
 
-    form = form_of(_typical_output(visit, document))
-    control: Node = dcc.Input("", id="feedback-text", autoComplete="off")
-    if form == "json":
-        control = dcc.Textarea(_draft(document), id="feedback-text", spellCheck=False)
-    answer = answer_in(document["output"])
-    can_confirm = untag(answer) is not None and is_whole(answer)
+    wanted = wanted_for(visit, document)
     save = html.Button("Save", id="feedback-save", type="submit", className="button")
     confirm = html.Button(
         "The output is right",
         id="feedback-confirm",
         className="button primary",
-        hidden=not can_confirm,
+        hidden=not can_confirm(document),
     )
     remove = html.Button(
         "Remove", id="feedback-remove", className="button", hidden=document["feedback"] is None
     )
+    control = field("feedback-text", wanted, list(wanted.choices), draft(document))
+    data: dict[str, Any] = {"data-trace": document["trace_id"]}
     return card(
         "Feedback",
         state,
         box("actions", confirm, remove),
-        html.Form(
-            [labelled(_PROMPTS[form], control, f"{form}-kind"), save],
-            className="correction",
-            disable_n_clicks=True,
-        ),
-        dcc.Store(id="feedback-trace", data=document["trace_id"]),
+        html.Form([*control, save], className="correction", disable_n_clicks=True),
+        id="feedback",
         key=document["trace_id"],
+        **data,
     )
+
+
+def field(name: str, wanted: AnswerType, suggestions: list[str], json_draft: str = "") -> Node:
+    """Where the right answer is typed."""
+    control: Node = dcc.Input("", id=name, list=f"{name}-labels", autoComplete="off")
+    if wanted.form == "json":
+        control = html.Textarea(json_draft, id=name, spellCheck="false", disable_n_clicks=True)
+    options = [html.Option(value=each, disable_n_clicks=True) for each in suggestions]
+    return [
+        labelled(_PROMPTS[wanted.form], control, f"{wanted.form}-kind"),
+        html.Datalist(options, id=f"{name}-labels"),
+    ]
 
 
 def register(app: Dash, home: Visit) -> None:
-    @app.callback(
-        Output("feedback-state", "children"),
-        Output("feedback-remove", "hidden"),
-        [Input(f"feedback-{action}", "n_clicks") for action in ("confirm", "save", "remove")],
-        State("feedback-text", "value"),
-        State("feedback-trace", "data"),
-        prevent_initial_call=True,
-    )
-    def give(*values: Any) -> Any:
-        *_, text, trace_id = values
-        if not ctx.triggered[0]["value"]:
-            return no_update
+    def give(question: exchange.Question) -> dict[str, Any]:
         document = None
         try:
-            document = home.trace(trace_id)
-            document = _change(home, document, ctx.triggered_id, text or "")
+            document = home.trace(question["trace_id"])
+            document = _change(home, document, question["action"], question["text"])
         except (ValueError, StorageError) as error:
-            is_hidden = isinstance(error, StorageError) and home.deployment.settings.is_production
-            why = "The store is not answering. Try again." if is_hidden else str(error)
-            return [document and _state(document), notice("warning", "Not saved", why)], no_update
+            refusal = notice("warning", "Not saved", why_not_saved(home, error))
+            return {"state": [document and _state(document), refusal]}
         is_removed = document["feedback"] is None
         done = html.Div("Removed." if is_removed else "Saved.", className="done", role="status")
-        return [_state(document), done], is_removed
+        return {"state": [_state(document), done], "is_removed": is_removed}
+
+    exchange.answer(app, "POST", "_feedback", give)
 
 
-def _change(visit: Visit, document: Document | None, action: str | None, text: str) -> Document:
+def why_not_saved(visit: Visit, error: ValueError | StorageError) -> str:
+    is_hidden = isinstance(error, StorageError) and visit.deployment.settings.is_production
+    return "The store is not answering. Try again." if is_hidden else str(error)
+
+
+def _change(visit: Visit, document: Document | None, action: str, text: str) -> Document:
     if document is not None:
-        if not _is_open(visit, document):
+        if not is_open(visit, document):
             raise ValueError("This trace takes no feedback.")
         feedback = None
-        if action == "feedback-confirm":
+        if action == "confirm":
             feedback = decode(answer_in(document["output"]))
-        elif action == "feedback-save":
-            feedback = read_feedback(text, _typical_output(visit, document))
+        elif action == "save":
+            feedback = read_feedback(text, wanted_for(visit, document))
         if visit.deployment.runtime.set_feedback(document["trace_id"], feedback):
             document["feedback"] = encode(feedback)
             return document
     raise ValueError("The trace has been deleted.")
 
 
-def _is_open(visit: Visit, document: Document) -> bool:
+def is_open(visit: Visit, document: Document) -> bool:
     routes = visit.deployment.settings.route_config
     return routes.feedback_endpoints_enabled and is_prediction(document)
 
 
-def _typical_output(visit: Visit, document: Document) -> Json:
+def can_confirm(document: Document) -> bool:
+    answer = answer_in(document["output"])
+    return untag(answer) is not None and is_whole(answer)
+
+
+def wanted_for(visit: Visit, document: Document) -> AnswerType:
     """Where an output does not tell the type of its answer, another call's does."""
     output = document["output"]
-    if tells_its_type(output):
-        return output
-    others = (each["output"] for each in search.recent(visit.about_trace(document)))
-    return next(filter(tells_its_type, others), output)
+    if not visit.is_ours(document):
+        return answer_type(output)
+    visit = visit.about_trace(document)
+    if not tells_its_type(output):
+        others = (each["output"] for each in search.recent(visit))
+        output = next(filter(tells_its_type, others), output)
+    return answer_type(output, visit.function.signature.output_annotation)
 
 
 def _state(document: Document) -> Node:
@@ -130,7 +149,7 @@ def _state(document: Document) -> Node:
     return box("given", draw(feedback))
 
 
-def _draft(document: Document) -> str:
+def draft(document: Document) -> str:
     """The answer so far as JSON to edit, an item a line."""
     known = answer_in(document["output"]) if document["feedback"] is None else document["feedback"]
     if known is None or shapes.description(known):

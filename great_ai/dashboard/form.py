@@ -6,8 +6,11 @@ from typing import Any, Literal
 
 from dash import dcc, html
 
+from great_ai.dashboard.answers import is_json
 from great_ai.dashboard.parts import Node, box, note, select
 from great_ai.dashboard.visit import Schema
+from great_ai.monitoring.scores.annotations import declared_labels
+from great_ai.prediction.function import Function
 from great_ai.values.encoding import Json
 
 Kind = Literal["text", "number", "choice", "file", "files", "json", "any"]
@@ -29,57 +32,76 @@ _DEEPEST_EXAMPLE = 4
 
 
 class Form:
-    def __init__(self, arguments: Schema, definitions: Mapping[str, Schema]) -> None:
-        self._arguments, self._definitions = arguments, definitions
+    def __init__(
+        self, function: Function, arguments: Schema, definitions: Mapping[str, Schema]
+    ) -> None:
+        self._function, self._arguments, self._definitions = function, arguments, definitions
 
-    def fields(self, given: Mapping[str, Json], secrets: set[str]) -> list[Node]:
+    def fields(self, given: Mapping[str, Json]) -> list[Node]:
         """A field for each parameter, holding its value in `given`, or else its default."""
-        return [
-            self._field(name, schema, given, name in secrets)
-            for name, schema in self._arguments["properties"].items()
-        ]
+        properties = self._arguments["properties"]
+        return [self._field(name, schema, given) for name, schema in properties.items()]
 
-    def _field(
-        self, name: str, declared: Schema, given: Mapping[str, Json], is_secret: bool
-    ) -> Node:
+    def _field(self, name: str, declared: Schema, given: Mapping[str, Json]) -> Node:
         schema, is_required = self._resolved(declared), name in self._arguments.get("required", ())
         kind, value = self._kind(schema), given.get(name, declared.get("default"))
-        if kind == "json" and value is None and is_required:
+        is_none = name in given and value is None
+        if kind == "json" and value is None and is_required and not is_none:
             value = self._example(schema, _DEEPEST_EXAMPLE)
-        if kind in ("file", "files"):
-            control = _upload(name, kind)
-        elif kind == "choice":
-            choices = {json.dumps(each): _written("text", each) for each in _choices(schema)}
+        is_file = kind in ("file", "files")
+        if is_file:
+            control = _upload(name, kind, has_earlier=bool(given.get(name)))
+        else:
+            control = self._control(name, schema, value, is_required=is_required)
+
+        is_whole = schema.get("type") == "integer" and kind == "number"
+        hint = schema.get("format", "whole number" if is_whole else _HINTS[kind])
+        hints = filter(None, [hint, None if is_required else "optional"])
+        caption = box("caption", html.Strong(name), note(", ".join(hints)))
+        wrapper = html.Div if is_file else html.Label
+        description = declared.get("description") or schema.get("description")
+        # A blank leaves the argument out, which means None only where that is the default.
+        blank_is_none = "default" in declared and declared["default"] is None
+        takes_none = is_none or {"type": "null"} in declared.get("anyOf", [])
+
+        data: dict[str, Any] = {"data-name": name, "data-kind": kind}
+        if kind == "text" and (is_required or declared.get("default")):
+            data["data-keeps-blank"] = "true"
+        if name in given and not is_none:
+            # Until the field is changed this is sent, since a field cannot hold every value.
+            data["data-earlier"] = json.dumps(value, ensure_ascii=False)
+        return box(
+            f"argument {kind}-kind",
+            wrapper([caption, control], className=f"field {kind}-kind", disable_n_clicks=True),
+            _none_switch(name, is_on=is_none) if takes_none and not blank_is_none else None,
+            description and note(description),
+            box("problem", id=f"problem-{list(self._arguments['properties']).index(name)}"),
+            **data,
+        )
+
+    def _control(self, name: str, schema: Schema, value: Json, *, is_required: bool) -> Node:
+        kind, is_secret = self._kind(schema), name in self._function.secrets
+        if kind == "choice":
             blank = {} if is_required or value is not None else {"": "Not given"}
-            control = select(name, blank | choices, json.dumps(value))
-        elif is_secret or kind == "number" or "format" in schema:
-            control = dcc.Input(
+            return select(name, blank | self._named_choices(name, schema), json.dumps(value))
+        if is_secret or kind == "number" or "format" in schema:
+            return dcc.Input(
                 _written(kind, value),
                 type="password" if is_secret else "text",
                 name=name,
                 placeholder=_SPELLINGS.get(schema.get("format", "")),
                 autoComplete="off",
             )
-        else:
-            control = html.Textarea(
-                _written(kind, value), name=name, rows=2, spellCheck="false", disable_n_clicks=True
-            )
-        hint = (
-            "whole number" if schema.get("type") == "integer" and kind == "number" else _HINTS[kind]
+        return html.Textarea(
+            _written(kind, value), name=name, rows=2, spellCheck="false", disable_n_clicks=True
         )
-        hints = filter(None, [schema.get("format", hint), None if is_required else "optional"])
-        caption = [html.Strong(name), note(", ".join(hints))]
-        description = declared.get("description") or schema.get("description")
-        data: dict[str, Any] = {
-            "data-name": name,
-            "data-kind": kind,
-            "data-required": str(is_required),
-        }
-        wrapper = html.Div if kind in ("file", "files") else html.Label
-        children = [box("caption", *caption), control, description and note(description)]
-        return wrapper(
-            children, className=f"field argument {kind}-kind", disable_n_clicks=True, **data
-        )
+
+    def _named_choices(self, name: str, schema: Schema) -> dict[str, str]:
+        """An enum's numbers mean nothing to a reader, so its members go by their names."""
+        labels = declared_labels(self._function.signature.annotations[name])
+        names = {label: words for words, label in labels.items() if type(label) in (int, float)}
+        choices = {json.dumps(each): _written("text", each) for each in _choices(schema)}
+        return choices | {json.dumps(label): words for label, words in names.items()}
 
     def _resolved(self, schema: Schema) -> Schema:
         """The schema behind a reference, and without the `None` of an optional value."""
@@ -131,25 +153,23 @@ def _choices(schema: Schema) -> list[Json]:
 def _written(kind: Kind, value: Json) -> str:
     if value is None:
         return ""
-    if isinstance(value, str) and (kind == "text" or not _is_json(value)):
+    if isinstance(value, str) and (kind == "text" or not is_json(value)):
         return value
     compact = json.dumps(value, ensure_ascii=False)
     is_worth_lines = isinstance(value, dict) and len(compact) < 2000
     return json.dumps(value, ensure_ascii=False, indent=2) if is_worth_lines else compact
 
 
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True
+def _none_switch(name: str, *, is_on: bool) -> Node:
+    state: dict[str, Any] = {"aria-pressed": str(is_on).lower(), "title": f"Send None as {name}"}
+    return html.Button("None", type="button", className="none", disable_n_clicks=True, **state)
 
 
-def _upload(name: str, kind: Kind) -> Node:
-    # Dash has no plain file input, and its Upload would turn each file into base64.
+def _upload(name: str, kind: Kind, *, has_earlier: bool) -> Node:
+    # Dash has no plain file input, so assets/try_it.js makes one.
     words = (
         "Choose files, or drop them here" if kind == "files" else "Choose a file, or drop it here"
     )
     label: dict[str, Any] = {"aria-label": f"{name}: {words}"}
-    return html.Button(words, type="button", className="upload", disable_n_clicks=True, **label)
+    shown = "As in the earlier call. Click to change" if has_earlier else words
+    return html.Button(shown, type="button", className="upload", disable_n_clicks=True, **label)

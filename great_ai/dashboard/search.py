@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from time import monotonic
 from typing import Any, Final, NamedTuple
 
 from great_ai.dashboard import wording
-from great_ai.dashboard.answers import read_number, read_scalar
+from great_ai.dashboard.conditions import INPUTS, Condition, read_condition
 from great_ai.dashboard.drawing.shapes import is_number
 from great_ai.dashboard.visit import Visit
+from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document
 from great_ai.tracing.query import Filter, Query, SortBy
 from great_ai.tracing.tags import CACHED, ONLINE
@@ -33,7 +35,7 @@ _FILTERS_OF_KIND = {
 }
 OPERATORS = {"contains": "contains", "=": "=", "!=": "≠", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _FIELDS = {
-    "logged_values": "Any input",
+    INPUTS: "Any input",
     "output": "Output",
     "feedback": "Feedback",
     "exception": "Error",
@@ -47,9 +49,28 @@ _READING_SECONDS = 0.5
 
 
 class Search(NamedTuple):
+    traces: Collection
     query: Query
+    condition: Condition | None
+    """What somebody typed, where the query alone cannot say it."""
     out_of: int | None
     """How many traces there were to search, if only the newest `SEARCHED` are."""
+
+    def first(self, count: int) -> Iterator[Document]:
+        if self.condition is None:
+            return self.traces.select(replace(self.query, take=count))
+        return islice(filter(self.condition, self.traces.select(self.query)), count)
+
+    def page(self, skip: int, take: int) -> tuple[list[Document], int]:
+        """Some of the matches, and their total."""
+        if self.condition is None:
+            return self.traces.page(replace(self.query, skip=skip, take=take))
+        documents, total = [], 0
+        for document in filter(self.condition, self.traces.select(self.query)):
+            if skip <= total < skip + take:
+                documents.append(document)
+            total += 1
+        return documents, total
 
 
 def predictions(visit: Visit, take: int) -> Query:
@@ -118,27 +139,27 @@ def search(visit: Visit, *, is_sorted: bool = True) -> Search:
         attachments="none",
     )
     filters = list(_FILTERS_OF_KIND.get(kind, ()))
-    filters += [_typed_filter(visit, text)] if (text := options.get("q", "").strip()) else []
+    condition = None
+    if text := options.get("q", "").strip():
+        field = options.get("in", INPUTS)
+        example = 0.0 if field == LATENCY else _example(visit, field)
+        name = _FIELDS.get(field) or wording.logged_name(field)
+        sieve, condition = read_condition(field, visit.choice("is", OPERATORS), text, example, name)
+        filters += [sieve] if sieve else []
     sort = SortBy(order.removeprefix("-"), "desc" if order.startswith("-") else "asc")
     reads_all = any(f.property != "trace_id" or f.operator != "=" for f in filters)
-    out_of = None
-    if (reads_all or sort.column_id != "created") and not options.get("all"):
-        traces = visit.deployment.stores.traces
-        if len(edge := list(traces.select(replace(query, skip=SEARCHED - 1, take=2)))) == 2:
+    traces, out_of = visit.deployment.stores.traces, None
+    if (reads_all or condition or sort.column_id != "created") and not options.get("all"):
+        edge = list(traces.select(replace(query, skip=SEARCHED - 1, take=2)))
+        if len(edge) == 2:
             query, out_of = replace(query, since=edge[0]["created"]), traces.count(query)
-    return Search(replace(query, filters=tuple(filters), sort=(sort, NEWEST_FIRST)), out_of)
+    query = replace(query, filters=tuple(filters), sort=(sort, NEWEST_FIRST))
+    return Search(traces, query, condition, out_of)
 
 
-def _typed_filter(visit: Visit, text: str) -> Filter:
-    field, operator = visit.options.get("in", "logged_values"), visit.choice("is", OPERATORS)
-    if field == "trace_id" and len(text) == 36:
-        operator = "=" if operator == "contains" else operator
-    if operator == "contains" or field in ("trace_id", "request_id", "parent_id", "exception"):
-        return Filter(field, operator, text)
-    example = 0.0 if field == LATENCY else recent_values(visit).get(field)
-    if field == "logged_values" or isinstance(example, dict | list):
-        name = _FIELDS.get(field) or wording.logged_name(field)
-        raise ValueError(f"“{name}” has several parts. Use “contains”, or choose a single value.")
-    if isinstance(example, str):
-        return Filter(field, operator, text)
-    return Filter(field, operator, read_number(text) if is_number(example) else read_scalar(text))
+def _example(visit: Visit, field: str) -> Any:
+    examples = recent_values(visit)
+    # Few calls have feedback, and it has the type of their outputs.
+    if field == "feedback" and examples.get(field) is None:
+        return examples.get("output")
+    return examples.get(field)

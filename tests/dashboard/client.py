@@ -55,13 +55,16 @@ class Dashboard:
         return [_row(row) for body in bodies for row in components(body, "Tr")]
 
     def give_feedback(self, trace_id, text="", action="save"):
-        changed = f"feedback-{action}.n_clicks"
-        parts = self._call("feedback-state", [1, 1, 1, text, trace_id], changed)
-        return text_of(parts["feedback-state"])
+        question = {"trace_id": trace_id, "action": action, "text": text}
+        return text_of(self.ask("_feedback", question)["state"])
 
     def answer(self, status, body):
-        reply = {"status": status, "body": json.dumps(body)}
-        return text_of(self._call("answer.children", [reply], "reply.data")["answer"])
+        return text_of(self.ask("_answer", {"status": status, "body": json.dumps(body)}))
+
+    def ask(self, path, question):
+        response = self.server.test_client().post(f"/dashboard/{path}", json=question)
+        assert response.status_code == 200, response.text
+        return response.json
 
     def _call(self, output, values, changed):
         client, values = self.server.test_client(), iter(values)

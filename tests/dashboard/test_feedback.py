@@ -14,7 +14,7 @@ from great_ai import (
     configure,
     query_ground_truth,
 )
-from great_ai.dashboard.answers import read_feedback
+from great_ai.dashboard.answers import answer_type, read_feedback
 from great_ai.values.encoding import encode
 from tests.dashboard.client import Dashboard, components
 
@@ -46,7 +46,7 @@ def labels(*names):
     ],
 )
 def test_typed_feedback_takes_the_type_of_the_output(output, typed, feedback):
-    assert repr(read_feedback(typed, encode(output))) == repr(feedback)
+    assert repr(read_feedback(typed, answer_type(encode(output)))) == repr(feedback)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_typed_feedback_takes_the_type_of_the_output(output, typed, feedback):
 )
 def test_feedback_that_cannot_be_meant_is_refused(output, typed, reason):
     with pytest.raises(ValueError, match=reason):
-        read_feedback(typed, encode(output))
+        read_feedback(typed, answer_type(encode(output)))
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_spans_are_corrected_from_a_draft():
     dashboard, trace_id = Dashboard(function), function().trace_id
     [draft] = components(dashboard.page(f"traces/{trace_id}"), "Textarea")
 
-    dashboard.give_feedback(trace_id, draft["value"].replace("pet", "animal"))
+    dashboard.give_feedback(trace_id, draft["children"].replace("pet", "animal"))
 
     assert SqliteDriver().get(trace_id).feedback == [{"start": 2, "end": 5, "label": "animal"}]
 

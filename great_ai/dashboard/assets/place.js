@@ -4,6 +4,7 @@
   const MOST_PAGES = 50;
   const FOCUSABLE = "a[href], button, input, select, textarea";
   const FIELDS = "#frame :is(input:not([type=password], [type=file]), select, textarea)";
+  const SWITCHES = "#frame form [aria-pressed]";
   const left = new Map();
   let drawn, focus, arrival;
 
@@ -42,6 +43,7 @@
     for (const field of all(FIELDS)) {
       if (place.typed.has(nameOf(field))) fill(field, place.typed.get(nameOf(field)));
     }
+    all(SWITCHES).forEach((button, index) => button.setAttribute("aria-pressed", place.pressed[index]));
     scrollTo(0, place.scroll);
     focus = place.focus;
   }
@@ -55,7 +57,8 @@
       const fields = all(FIELDS).filter((field) => how !== "form" || !field.closest(".address-form"));
       const typed = new Map(fields.map((field) => [nameOf(field), field.value]));
       left.delete(drawn);
-      left.set(drawn, { scroll: scrollY, focus: noteFocus(), typed });
+      const pressed = all(SWITCHES).map((button) => button.getAttribute("aria-pressed"));
+      left.set(drawn, { scroll: scrollY, focus: noteFocus(), typed, pressed });
       if (left.size > MOST_PAGES) left.delete(left.keys().next().value);
       drawn = null;
     },

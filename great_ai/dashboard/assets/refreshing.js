@@ -78,7 +78,21 @@
     if (!request) refresh();
   });
 
+  const div = (className, children) => {
+    return { namespace: "dash_html_components", type: "Div", props: { className, children } };
+  };
+
   Object.assign(greatAi, {
+    // As `notice` in parts.py, for when the service cannot be asked to draw one.
+    notice(tone, title, text) {
+      const strong = { namespace: "dash_html_components", type: "Strong", props: { children: title } };
+      const notice = div(`notice ${tone}`, div("", [strong, div("", text)]));
+      notice.props.role = "alert";
+      return notice;
+    },
+    fill(id, children) {
+      if (document.getElementById(id)) dash.set_props(id, { children });
+    },
     show() {
       needsFrame = true;
       patience = LEAST_PATIENCE_SECONDS;

@@ -1,17 +1,35 @@
 // The form of "Try it": choosing files, and posting the arguments to /predict.
 (() => {
-  const dash = (window.dash_clientside ??= {});
+  const CONTROL = "input, textarea, select, .upload";
   const chosenFiles = new WeakMap();
+  let lastAnswer;
+
+  function touch(field) {
+    delete field.dataset.earlier;
+    field.querySelector(".none")?.setAttribute("aria-pressed", false);
+    mark(field, "");
+  }
+
+  function mark(field, message) {
+    const [control, problem] = [field.querySelector(CONTROL), field.querySelector(".problem")];
+    problem.textContent = message;
+    control.setAttribute("aria-invalid", Boolean(message));
+    control.setAttribute("aria-describedby", problem.id);
+  }
 
   function choose(field, files) {
     const chosen = [...files].slice(0, field.dataset.kind === "files" ? undefined : 1);
     if (!chosen.length) return;
     chosenFiles.set(field, chosen);
+    touch(field);
     field.querySelector(".upload").textContent = chosen.map((file) => file.name).join(", ");
   }
 
   document.addEventListener("click", ({ target }) => {
-    if (!target.matches(".upload")) return;
+    if (target.matches(".argument .none")) {
+      target.setAttribute("aria-pressed", target.getAttribute("aria-pressed") !== "true");
+    }
+    if (!target.matches(".argument .upload")) return;
     const field = target.closest(".argument");
     const input = document.createElement("input");
     Object.assign(input, { type: "file", multiple: field.dataset.kind === "files" });
@@ -21,19 +39,20 @@
 
   for (const name of ["dragover", "drop"]) {
     document.addEventListener(name, (event) => {
-      if (!event.target.matches?.(".upload")) return;
+      if (!event.target.matches?.(".argument .upload")) return;
       event.preventDefault();
       choose(event.target.closest(".argument"), event.dataTransfer.files);
     });
   }
 
   document.addEventListener("keydown", ({ target, key, ctrlKey, metaKey }) => {
-    if (key !== "Enter" || !(ctrlKey || metaKey) || !target.matches("textarea")) return;
+    if (key !== "Enter" || !(ctrlKey || metaKey) || !target.matches("form textarea")) return;
     target.form.querySelector("[type=submit]").click();
   });
 
-  document.addEventListener("submit", ({ target, timeStamp }) => {
-    if (target.id === "prediction-form") dash.set_props("submitted", { data: timeStamp });
+  document.addEventListener("input", ({ target }) => {
+    const field = target.closest(".argument");
+    if (field) touch(field);
   });
 
   function whyNotJson(text) {
@@ -45,37 +64,46 @@
     }
   }
 
-  // JSON is passed on as it was typed: parsing it here would round large numbers.
-  function read(field) {
-    const { name, kind, required } = field.dataset;
-    if (kind.startsWith("file")) return chosenFiles.get(field)?.map((file) => ({ name, file })) ?? [];
-    const control = field.querySelector("input, textarea, select");
-    const text = control.value;
-    const wasEmptied = Boolean(control.textContent);
-    const keepsBlank = kind === "text" && (required === "True" || wasEmptied);
-    if (!text.trim() && !keepsBlank) return [];
-    const reason = kind === "text" ? "text" : whyNotJson(text);
-    if (reason && kind === "json") return [{ problem: { loc: [name], msg: `Not JSON: ${reason}` } }];
-    return [{ name, text, json: reason ? JSON.stringify(text) : text }];
+  function asBase64(file) {
+    return new Promise((resolve, reject) => {
+      const reader = new FileReader();
+      reader.onload = () => resolve(reader.result.split(";base64,")[1] ?? "");
+      reader.onerror = () => reject(new Error(`${file.name} could not be read. Choose it again.`));
+      reader.readAsDataURL(file);
+    });
   }
 
-  function request(values) {
-    if (!values.some((value) => value.file)) {
-      const members = values.map(({ name, json }) => `${JSON.stringify(name)}:${json}`);
-      return { headers: { "content-type": "application/json" }, body: `{${members}}` };
+  // The field's argument as JSON, or nothing to leave it out. Typed JSON is passed on as it is,
+  // since parsing would round large numbers. Files are JSON too: a form would change line breaks.
+  async function read(field) {
+    const { kind, earlier, keepsBlank } = field.dataset;
+    if (field.querySelector(".none[aria-pressed=true]")) return "null";
+    if (earlier !== undefined) return earlier;
+    if (kind.startsWith("file")) {
+      if (!chosenFiles.has(field)) return undefined;
+      const files = await Promise.all(chosenFiles.get(field).map(asBase64));
+      return JSON.stringify(kind === "file" ? files[0] : files);
     }
-    const body = new FormData();
-    for (const { name, file, text } of values) body.append(name, file ?? text);
-    return { body };
+    const text = field.querySelector(CONTROL).value;
+    if (kind === "text") return text || keepsBlank ? JSON.stringify(text) : undefined;
+    if (!text.trim()) return undefined;
+    const reason = whyNotJson(text);
+    if (reason && kind === "json") throw new Error(`Not JSON: ${reason}`);
+    return reason ? JSON.stringify(text) : text;
   }
 
   const refusal = (status, detail) => ({ status, body: JSON.stringify({ detail }) });
 
-  async function post(form) {
-    const values = [...form.querySelectorAll(".argument")].flatMap(read);
-    const problems = values.flatMap((value) => value.problem ?? []);
+  async function post(form, fields) {
+    const members = [], problems = [];
+    for (const field of fields) {
+      const { name } = field.dataset;
+      const json = await read(field).catch((error) => void problems.push({ loc: ["body", name], msg: error.message }));
+      if (json !== undefined) members.push(`${JSON.stringify(name)}:${json}`);
+    }
     if (problems.length) return refusal(422, problems);
-    const response = await fetch(form.dataset.address, { method: "POST", ...request(values) });
+    const headers = { "content-type": "application/json" };
+    const response = await fetch(form.dataset.address, { method: "POST", headers, body: `{${members}}` });
     const { status, statusText } = response;
     const body = await response.text();
     if (whyNotJson(body)) return refusal(response.ok ? 0 : status, statusText || "Not JSON.");
@@ -84,18 +112,45 @@
     return { status, body: JSON.stringify({ trace_id, detail: detail?.slice(0, 200) }) };
   }
 
-  dash.greatAi = {
-    ...dash.greatAi,
-    async predict(submitted) {
-      const form = document.getElementById("prediction-form");
-      const button = form.querySelector("[type=submit]");
-      button.disabled = true;
-      const unreachable = () => refusal(0, "The server did not answer. Is it still running?");
-      const reply = await post(form).catch(unreachable);
-      button.disabled = false;
-      if (!form.isConnected) return dash.no_update;
+  // Puts each problem under its field, and says whether any field has one.
+  function markProblems(fields, reply) {
+    const detail = reply.status === 422 && JSON.parse(reply.body).detail;
+    const problems = Array.isArray(detail) ? detail : [];
+    const describe = ({ loc, msg }) => [loc.slice(2).join("."), msg].filter(Boolean).join(": ");
+    for (const field of fields) {
+      mark(field, problems.filter(({ loc }) => loc[1] === field.dataset.name).map(describe).join("\n"));
+    }
+    const firstWrong = document.querySelector(".argument [aria-invalid=true]");
+    firstWrong?.focus();
+    return Boolean(firstWrong);
+  }
+
+  async function show(form, reply) {
+    const title = reply.status === 200 ? "The answer could not be shown" : "No prediction";
+    const failure = (error) => greatAi.notice("bad", title, greatAi.whyNot(error));
+    const answer = await greatAi.ask("_answer", { body: reply, seconds: 30 }).catch(failure);
+    if (form.isConnected) greatAi.fill("answer", answer);
+  }
+
+  document.addEventListener("submit", async ({ target: form }) => {
+    if (form.id !== "prediction-form" || form.ariaBusy === "true") return;
+    // The button is not disabled, since that would take the focus from it.
+    form.ariaBusy = "true";
+    const address = greatAi.here();
+    const fields = [...form.querySelectorAll(".argument")];
+    greatAi.fill("answer", greatAi.notice("plain", "Waiting for the answer…"));
+    const reply = await post(form, fields).catch(() => refusal(0, "The service did not answer."));
+    const hasProblems = form.isConnected && markProblems(fields, reply);
+    lastAnswer = { address, reply };
+    await show(form, reply);
+    form.ariaBusy = "false";
+    if (form.isConnected && !hasProblems) {
       document.getElementById("answer").scrollIntoView({ block: "nearest", behavior: "smooth" });
-      return { ...reply, submitted };
-    },
-  };
+    }
+  });
+
+  document.addEventListener("drawn", ({ detail }) => {
+    const form = document.getElementById("prediction-form");
+    if (form && detail.isReturn && lastAnswer?.address === greatAi.here()) show(form, lastAnswer.reply);
+  });
 })();

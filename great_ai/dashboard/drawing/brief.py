@@ -21,6 +21,14 @@ def scalar_text(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
+def _float_text(value: float) -> str:
+    """In full, unless its digits run on, as those of a third or of a rounding error do."""
+    if float(f"{value:.15g}") != value and abs(value) < 1e11:
+        whole_digits = len(f"{abs(value):.0f}")
+        value = float(f"{value:.{max(6, whole_digits + 4)}g}")
+    return repr(value).removesuffix(".0")
+
+
 def confidence_text(confidence: float) -> str:
     return wording.percent(confidence) if 0 <= confidence <= 1 else wording.number(confidence)
 
@@ -31,7 +39,7 @@ def _pieces(value: Json, length: int, *, is_inside: bool) -> Iterator[str]:
         return
     value, _ = shapes.opened(value, most_rows=20)
     if shapes.is_scalar(value):
-        text = f"{value:.6g}" if type(value) is float else scalar_text(value)
+        text = _float_text(value) if type(value) is float else scalar_text(value)
         yield " ".join(text[: 4 * length].split()) or '""'
     elif shapes.is_classification(value) and "start" not in value:
         yield f"{brief(value['label'], length)} ({confidence_text(value['confidence'])})"

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -15,7 +14,6 @@ from great_ai.dashboard.drawing.brief import brief
 from great_ai.dashboard.parts import Node, card, labelled, note, select
 from great_ai.dashboard.visit import Visit
 from great_ai.tracing.documents import Document, field_of
-from great_ai.tracing.query import Query
 from great_ai.values.encoding import TAG, Json
 
 _MOST_POINTS = 1000
@@ -29,8 +27,8 @@ _COLOURS = {
 }
 
 
-def plot(visit: Visit, query: Query) -> Node:
-    found = visit.deployment.stores.traces.select(replace(query, take=_MOST_POINTS))
+def plot(visit: Visit, wanted: search.Search) -> Node:
+    found = wanted.first(_MOST_POINTS)
     colour = visit.choice("colour", _COLOURS)
     points = [(d["trace_id"], _group(d, colour), _numbers(d)) for d in search.in_time(found)]
     if not points:

@@ -1,6 +1,5 @@
 """The list of traces, filtered, sorted and paged by the store."""
 
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from dash import dcc, html
@@ -25,7 +24,6 @@ from great_ai.dashboard.parts import (
 )
 from great_ai.dashboard.visit import PERIODS, Visit
 from great_ai.tracing.documents import Document
-from great_ai.tracing.query import Query
 from great_ai.tracing.trace import timestamp
 from great_ai.values.encoding import Json
 
@@ -53,16 +51,16 @@ def refreshes(visit: Visit) -> bool:
 
 def live(visit: Visit) -> Node:
     try:
-        query, out_of = search.search(visit, is_sorted=not _is_plot(visit))
+        wanted = search.search(visit, is_sorted=not _is_plot(visit))
     except ValueError as error:
         return notice("warning", "This filter cannot be applied", str(error))
-    bounded = out_of and notice(
+    bounded = wanted.out_of and notice(
         "info",
-        f"Searched the newest {search.SEARCHED:,} of {out_of:,} traces",
+        f"Searched the newest {search.SEARCHED:,} of {wanted.out_of:,} traces",
         "A search of all of them reads each one, and takes longer.",
         link("Search all", visit.changed(all=1, page=None), "button"),
     )
-    found = scatter.plot(visit, query) if _is_plot(visit) else _table(visit, query)
+    found = scatter.plot(visit, wanted) if _is_plot(visit) else _table(visit, wanted)
     return box("sections", bounded, found or _nothing(visit))
 
 
@@ -96,13 +94,11 @@ def _filters(visit: Visit) -> Node:
     return html.Form(controls, className="address-form filters", disable_n_clicks=True)
 
 
-def _table(visit: Visit, query: Query) -> Node:
+def _table(visit: Visit, wanted: search.Search) -> Node:
     settings, given = visit.deployment.settings, visit.options.get("page", "")
     page = max(int(given[:12]), 1) if given.isdecimal() else 1
     size = settings.dashboard_table_size
-    documents, total = visit.deployment.stores.traces.page(
-        replace(query, skip=(page - 1) * size, take=size)
-    )
+    documents, total = wanted.page((page - 1) * size, size)
     if not documents:
         return None
     rows = [_row(visit, each, is_first=each is documents[0]) for each in documents]
@@ -112,7 +108,7 @@ def _table(visit: Visit, query: Query) -> Node:
     first = (page - 1) * size
     # New traces would shift the rows from page to page, so later pages keep to the first's time.
     until = visit.options.get("until") or timestamp(datetime.now(UTC))
-    if query.sort[0] == search.NEWEST_FIRST:
+    if wanted.query.sort[0] == search.NEWEST_FIRST:
         until = visit.options.get("until") or documents[0]["created"]
     back = visit.changed(page=page - 1) if page > 2 else visit.changed(page=None, until=None)
     pager = box(

@@ -2,12 +2,11 @@
 
 import json
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-from dash import ClientsideFunction, Dash, Input, Output, dcc, html
+from dash import Dash, html
 
-from great_ai.dashboard import feedback, search, wording
+from great_ai.dashboard import exchange, feedback, search, wording
 from great_ai.dashboard.documents import arguments_of, models_of
 from great_ai.dashboard.form import Form
 from great_ai.dashboard.pages import trace
@@ -19,6 +18,8 @@ from great_ai.tracing.tags import CACHED
 from great_ai.values.encoding import Json, is_whole
 from great_ai.values.wire import untag
 
+_LATEST = "latest"
+
 
 def frame(visit: Visit) -> Node:
     function, settings = visit.function, visit.deployment.settings
@@ -27,12 +28,10 @@ def frame(visit: Visit) -> Node:
         words = "This service has RouteConfig(prediction_endpoint_enabled=False)."
         return [title, empty("Predictions are disabled", words)]
 
-    arguments, definitions = visit.schemas(function)
-    like, latest = _earlier(visit)
-    given = (
-        {name: untag(v) for name, v in arguments_of(like).items() if is_whole(v)} if like else {}
-    )
-    fields = Form(arguments, definitions).fields(given, function.secrets)
+    like = _earlier(visit)
+    logged = arguments_of(like) if like else {}
+    given = {name: untag(value) for name, value in logged.items() if is_whole(value)}
+    fields = Form(function, *visit.schemas(function)).fields(given)
     data: dict[str, Any] = {
         "data-address": visit.root + visit.predict_path,
         # An answer comes back here to be drawn, as a text within a request.
@@ -40,52 +39,57 @@ def frame(visit: Visit) -> Node:
     }
     form = html.Form(
         [
+            _not_filled(visit, like, given),
             box("arguments", *fields) if fields else note("The function takes no arguments."),
             html.Button(
                 "Predict", type="submit", className="button primary", disable_n_clicks=True
             ),
         ],
         id="prediction-form",
-        key=visit.changed(),
         className="sections",
         disable_n_clicks=True,
         **data,
     )
-    refill = latest and link("Fill in the latest input", visit.changed(like=latest["trace_id"]))
+    refill = link("Fill in the latest input", visit.changed(like=_LATEST))
     waiting = empty(
         "No answer yet", "Fill in the form and press Predict. The call is recorded like any other."
     )
     columns = box(
         "columns form-first", card("Input", form, aside=refill), html.Div(waiting, id="answer")
     )
-    return [title, columns, dcc.Store(id="submitted"), dcc.Store(id="reply")]
+    return [title, columns]
 
 
 def register(app: Dash, home: Visit) -> None:
-    app.clientside_callback(  # type: ignore[no-untyped-call]
-        ClientsideFunction("greatAi", "predict"),
-        Output("reply", "data"),
-        Input("submitted", "data"),
-        prevent_initial_call=True,
-    )
-
-    @app.callback(Output("answer", "children"), Input("reply", "data"), prevent_initial_call=True)
-    def show(reply: dict[str, Any]) -> Node:
+    def show(reply: exchange.Question) -> Node:
         body = json.loads(reply["body"])
-        return (
-            _answer(home, body) if reply["status"] == 200 else _refusal(home, reply["status"], body)
-        )
+        if reply["status"] == 200:
+            return _answer(home, body)
+        return _refusal(home, reply["status"], body)
+
+    exchange.answer(app, "POST", "_answer", show)
 
 
-def _earlier(visit: Visit) -> tuple[Document | None, Document | None]:
-    """The trace to copy and the newest one. Predictions go on while the store is down."""
-    try:
-        like = visit.trace(visit.options["like"]) if "like" in visit.options else None
-        query = replace(search.predictions(visit, 1), attachments="small")
-        newest = list(visit.deployment.stores.traces.select(query))
-    except StorageError:
-        return None, None
-    return like, newest[0] if newest else None
+def _earlier(visit: Visit) -> Document | None:
+    """The trace to copy. Predictions go on while the store is down."""
+    wanted = visit.options.get("like")
+    with suppress(StorageError):
+        if wanted == _LATEST:
+            newest = visit.deployment.stores.traces.select(search.predictions(visit, 1))
+            wanted = next((each["trace_id"] for each in newest), None)
+        return visit.trace(wanted) if wanted else None
+    return None
+
+
+def _not_filled(visit: Visit, like: Document | None, given: dict[str, Json]) -> Node:
+    """A default must not pass for what the earlier call had."""
+    if "like" not in visit.options:
+        return None
+    if like is None:
+        return notice("warning", "Not filled in", "There is no such call, or the store is down.")
+    missing = [name for name in visit.function.signature.annotations if name not in given]
+    words = f"The trace does not hold {', '.join(missing)}."
+    return notice("info", "Partly filled in", words) if missing else None
 
 
 def _answer(visit: Visit, response: Json) -> Node:
