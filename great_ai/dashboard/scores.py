@@ -1,42 +1,75 @@
 """The names and spellings of quality metrics."""
 
 from great_ai.dashboard import wording
-from great_ai.monitoring.results import Score
+from great_ai.monitoring.scores.results import Score
 
 _SHARES = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro-F1",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
+    "precision": "Micro-precision",
+    "recall": "Micro-recall",
+    "f1": "Micro-F1",
     "exact_match": "Exact match",
 }
-_AMOUNTS = {"mae": "MAE", "rmse": "RMSE", "r2": "R\N{SUPERSCRIPT TWO}"}
-MEANINGS = {
+_DECIMALS = {
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "brier": "Brier score",
+    "calibration_error": "Calibration error",
+    "r2": "R\N{SUPERSCRIPT TWO}",
+}
+_AMOUNTS = {"mae": "MAE", "rmse": "RMSE"}
+_MEANINGS = {
     "accuracy": "of predictions were right",
     "macro_f1": "F1, averaged over the labels",
     "precision": "of those found were right",
     "recall": "of the right ones were found",
     "f1": "precision and recall in one",
     "exact_match": "of outputs equal their feedback",
+    "auc": "0.5 is chance, 1 is perfect",
+    "log_loss": "lower is better",
+    "brier": "lower is better",
+    "calibration_error": "gap between said and seen",
     "mae": "mean absolute error",
     "rmse": "root mean squared error",
-    "r2": "of the variance is explained",
 }
+_MOST_WITH_DECIMALS = 1000
 
 
 def title(metric: str) -> str:
-    return (_SHARES | _AMOUNTS).get(metric, metric)
+    return (_SHARES | _DECIMALS | _AMOUNTS).get(metric, metric)
 
 
 def is_share(metric: str) -> bool:
     return metric in _SHARES
 
 
+def meaning(score: Score, metric: str) -> str:
+    if metric != "r2":
+        return _MEANINGS.get(metric, "your own metric")
+    if score.metrics[metric] < 0:
+        return "worse than always answering the average"
+    return f"{wording.percent(score.metrics[metric])} of the variance is explained"
+
+
 def spelled(score: Score, metric: str) -> str:
-    value = score.metrics.get(metric)
-    return wording.percent(value) if is_share(metric) else wording.number(value)
+    return _spelled(score.metrics.get(metric), metric)
+
+
+def interval(score: Score, metric: str) -> str | None:
+    if metric not in score.intervals:
+        return None
+    low, high = score.intervals[metric]
+    return f"{_spelled(low, metric)} to {_spelled(high, metric)}"
 
 
 def headline(score: Score) -> str | None:
     return next(iter(score.metrics), None)
+
+
+def _spelled(value: float | None, metric: str) -> str:
+    if is_share(metric):
+        return wording.percent(value)
+    if metric in _DECIMALS and value is not None and abs(value) < _MOST_WITH_DECIMALS:
+        return f"{value:.3f}"
+    return wording.number(value)

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
+from great_ai.monitoring.drift.results import Drift
 from great_ai.monitoring.monitor import Monitor
 from great_ai.monitoring.pacing import Pace
-from great_ai.monitoring.results import Drift, Quality
+from great_ai.monitoring.quality.results import Quality
 from great_ai.monitoring.sampling import Reader
 from great_ai.tracing.state.base import SharedState, fields_of
 

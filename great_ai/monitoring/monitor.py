@@ -6,10 +6,12 @@ from typing import TypeVar
 
 from great_ai.monitoring.drift.results import Drift
 from great_ai.monitoring.period import Period
-from great_ai.monitoring.results import Quality, Traffic
+from great_ai.monitoring.quality.results import Quality
+from great_ai.monitoring.results import Traffic
 from great_ai.monitoring.sampling import Reader
 from great_ai.monitoring.traffic import measure_traffic
 from great_ai.prediction.function import Function
+from great_ai.prediction.paths import ArgumentPath
 from great_ai.serving.deployment import Deployment
 
 R = TypeVar("R")
@@ -30,14 +32,23 @@ class Monitor:
         """The calls of the last `period`, or of all time: counts, errors and latencies."""
         return self._answer("traffic", period, lambda reader: measure_traffic(reader, period))
 
-    def quality(self, period: timedelta | None = None) -> Quality:
-        """The predictions of the last `period`, or of all time, scored against their feedback."""
-        from great_ai.monitoring.quality import measure_quality  # imports NumPy
+    def quality(
+        self,
+        period: Period | timedelta | None = None,
+        *,
+        by: ArgumentPath | None = None,
+        details: bool = False,
+    ) -> Quality:
+        """All the predictions of a period, scored against the feedback that they have now.
 
-        annotation = self._function.signature.output_annotation
-        return self._answer(
-            "quality", period, lambda reader: measure_quality(reader, period, annotation)
-        )
+        Args:
+            by: The path whose values are the segments.
+            details: Whether to work out what plots need, too.
+        """
+        from great_ai.monitoring.quality.measure import measure_quality  # imports NumPy
+
+        runtime = self._deployment.runtime
+        return measure_quality(runtime, self._function, Period.of(period), by, details=details)
 
     def drift(self, window: timedelta | None = None) -> Drift:
         """Whether the latest calls, or those of the last `window`, look like the reference."""

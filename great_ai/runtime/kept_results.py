@@ -2,15 +2,16 @@
 
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar, cast
+from weakref import WeakValueDictionary
 
 R = TypeVar("R")
 
 _TRIFLING_SECONDS = 0.05
 _KEPT_TIMES_ITS_COST = 30
 _LONGEST_SECONDS = 15.0
+_MOST_BY_SOURCE = 64
 
 
 class _Kept(NamedTuple):
@@ -18,12 +19,35 @@ class _Kept(NamedTuple):
     expires: float
 
 
+class ResultsBySource:
+    """Results that hold for as long as what they were computed from is the same."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._kept: dict[Hashable, tuple[Hashable, Any]] = {}
+
+    def recall(self, key: Hashable, *, source: Hashable) -> Any:
+        with self._lock:
+            kept = self._kept.pop(key, None)
+            if kept is None or kept[0] != source:
+                return None
+            self._kept[key] = kept  # now the most recently used
+            return kept[1]
+
+    def keep(self, key: Hashable, result: object, *, source: Hashable) -> None:
+        with self._lock:
+            self._kept[key] = (source, result)
+            if len(self._kept) > _MOST_BY_SOURCE:
+                del self._kept[next(iter(self._kept))]
+
+
 class KeptResults:
     """The more a result cost, the longer it is kept. One that cost next to nothing is not."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._turns: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+        self._by_source = ResultsBySource()
         self._kept: dict[Hashable, _Kept] = {}
         self._clearings = 0
 
@@ -36,18 +60,26 @@ class KeptResults:
             check: Raises if a kept result must not be given, as while its source is down.
         """
         if (kept := self._recall((kind, key))) is None:
-            with self._lock:
-                turn = self._turns[kind]
-            with turn:
+            with self.turn(kind):
                 if (kept := self._recall((kind, key))) is None:
                     return self._compute((kind, key), compute)
         check()
         return cast(R, kept.result)
 
+    def turn(self, kind: Hashable) -> threading.Lock:
+        """The lock of those who compute a kind of result."""
+        with self._lock:
+            return self._turns.setdefault(kind, threading.Lock())
+
+    def by_source(self) -> ResultsBySource:
+        """Ask for it before reading the source. After a `clear`, nobody else has that one."""
+        return self._by_source
+
     def clear(self) -> None:
         """Forget every result, and keep none that is being computed."""
         with self._lock:
             self._kept.clear()
+            self._by_source = ResultsBySource()
             self._clearings += 1
 
     def _recall(self, key: Hashable) -> _Kept | None:

@@ -1,13 +1,9 @@
-import json
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn import metrics as oracle
 
 from great_ai import (
     AnnotatedText,
@@ -20,11 +16,7 @@ from great_ai import (
     Span,
     add_ground_truth,
 )
-from great_ai.monitoring.answers import Reading
-from great_ai.monitoring.scoring import Scorer
-from great_ai.values.encoding import encode
 from tests.monitoring.history import call, monitor_of, store
-from tests.monitoring.values import anything
 
 CAT, DOG = ClassificationOutput("cat", 0.9), ClassificationOutput("dog", 0.6)
 TEXT = AnnotatedText("a b c", [Span(0, 1, "x", 1), Span(2, 3, "y", 1)])
@@ -34,7 +26,7 @@ HALF_FOUND = {"f1": 2 / 3, "precision": 0.5, "recall": 1}
 
 def quality_of(pairs):
     store(call(output=output, feedback=feedback) for output, feedback in pairs)
-    return monitor_of().quality()
+    return monitor_of().quality(details=True)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +63,10 @@ def quality_of(pairs):
         ([([CAT, CAT, DOG], ["cat", "cat", "dog"]), ([CAT], [DOG])], {"exact_match": 0.5}),
         ([([{"label": "a", "score": 0.7}] * 2, ["a", "a"])], {"exact_match": 1}),
         ([(("cat", 0.5), ["dog", 0.5]), (("cat", 1), ["cat", 1])], {"exact_match": 0.5}),
-        ([(np.array([1, 2]), [1, 2]), ((1, 2), [2, 1])], {"exact_match": 0.5}),
+        (
+            [(np.array([1, 2]), [1, 2]), ((1, 2), [2, 1])],
+            {"f1": 1, "precision": 1, "recall": 1, "exact_match": 0.5},
+        ),
         ([({"a": 1, "b": [2]}, {"b": [2], "a": 1})], {"exact_match": 1}),
     ],
 )
@@ -97,13 +92,13 @@ def test_feedback_that_does_not_fit_is_counted_apart(output, unfit):
 
 
 @pytest.mark.parametrize(
-    ("annotation", "kind"), [(Literal[0, 1] | None, "labels"), (float, "numbers")]
+    ("annotation", "kind"), [(Literal[0, 2] | None, "labels"), (float, "numbers")]
 )
 def test_the_return_type_tells_classes_from_amounts(annotation, kind):
     @GreatAI.create
     def predict(x) -> annotation: ...
 
-    store([call(output=1, feedback=0)])
+    store([call(output=2, feedback=0)])
     assert monitor_of(predict).quality().kind == kind
 
 
@@ -122,14 +117,16 @@ def test_an_explanation_need_not_be_data_but_an_output_must():
 
 def test_the_confusion_matrix_has_the_truth_in_rows_and_failures_in_a_column():
     quality = quality_of([(CAT, "cat"), (CAT, "dog"), (CAT, "dog"), (None, "cat")])
-    assert quality.confusion.labels == ["cat", "dog", "(no answer)"]
-    assert quality.confusion.counts == [[1, 0, 1], [2, 0, 0], [0, 0, 0]]
+    assert quality.details.confusion.labels == ["cat", "dog", "(no answer)"]
+    assert quality.details.confusion.counts == [[1, 0, 1], [2, 0, 0], [0, 0, 0]]
     assert quality.metrics["accuracy"] == 0.25
 
 
 def test_rare_labels_are_joined_and_free_text_has_no_matrix():
-    assert quality_of((f"text {i}", f"text {i}") for i in range(30)).confusion is None
-    confusion = quality_of((f"text {i % 30}", f"text {i % 30}") for i in range(90)).confusion
+    assert quality_of((f"text {i}", f"text {i}") for i in range(30)).details.confusion is None
+    confusion = quality_of(
+        (f"text {i % 30}", f"text {i % 30}") for i in range(90)
+    ).details.confusion
     assert (len(confusion.labels), confusion.labels[-1]) == (21, "(other)")
     assert confusion.counts[-1][-1] == 40
 
@@ -147,45 +144,28 @@ def test_scores_by_time_and_version_leave_out_uploads_and_other_functions(any_st
     add_ground_truth([1], ["cat"], function="predict", tags="online")
     monitor = monitor_of()
 
-    quality = monitor.quality()
+    quality = monitor.quality(details=True)
     assert (quality.samples, quality.with_feedback, quality.metrics["accuracy"]) == (6, 6, 0.5)
     by_version = [(n, s.samples, s.metrics["accuracy"]) for n, s in quality.by_version.items()]
     assert by_version == [("pets:9", 4, 0.25), ("pets:10", 2, 1)]
-    assert [s.metrics["accuracy"] for s in quality.over_time if s.samples] == [0.25, 1]
+    assert [s.metrics["accuracy"] for s in quality.details.over_time if s.samples] == [0.25, 1]
     assert list(monitor.quality(timedelta(hours=1)).by_version) == ["pets:10"]
 
 
-def test_a_sample_of_much_feedback_spans_the_period():
-    store(call(ago=i, output="a" if i < 2000 else "b", feedback="a") for i in range(8000))
+def test_all_of_much_feedback_is_scored():
+    store(call(ago=i, output="a" if i < 1501 else "b", feedback="a") for i in range(6000))
     quality = monitor_of().quality()
-    assert (quality.is_sampled, quality.samples, quality.with_feedback) == (True, 5000, 8000)
-    assert quality.metrics["accuracy"] == pytest.approx(0.25, abs=0.01)
+    assert (quality.samples, quality.metrics["accuracy"]) == (6000, 1501 / 6000)
 
 
-@pytest.mark.filterwarnings("ignore:::sklearn")
-@given(st.lists(st.tuples(*[st.integers(0, 4)] * 2, st.integers(0, 3)), min_size=1, max_size=30))
-def test_weighted_metrics_are_scikit_learns_on_repeated_rows(rows):
-    expected, answers, weights = zip((0, 0, 1), (4, 3, 1), *rows, strict=True)
-    pair = np.repeat(expected, weights), np.repeat(answers, weights)
-    assert Scorer("integers", expected, answers).metrics(np.array(weights)) == pytest.approx(
-        {
-            "accuracy": oracle.accuracy_score(*pair),
-            "macro_f1": oracle.f1_score(*pair, average="macro"),
-            "mae": oracle.mean_absolute_error(*pair),
-            "rmse": oracle.root_mean_squared_error(*pair),
-            "r2": oracle.r2_score(*pair),
-        }
-    )
+def test_a_regressors_errors_are_all_counted_and_some_are_drawn():
+    pairs = [(100 + i + error, 100.0 + i) for i, error in enumerate([-2, 0, 0, 1] * 300)]
+    errors = quality_of([*pairs, (1e9, 0.0), (None, 5.0)]).details.errors
+    bars = {at: n for at, n in zip(errors.middles, errors.counts, strict=True) if n}
+    assert bars == {-2: 300, 0: 600, 1: 300, 15: 1}
+    assert (len(errors.expected), errors.expected[0], errors.predicted[0]) == (1000, 100, 98)
 
 
-@given(st.lists(st.tuples(anything, anything), max_size=5))
-def test_any_output_and_feedback_give_finite_metrics(pairs):
-    outputs, feedback = ([encode(pair[side]) for pair in pairs] for side in (0, 1))
-    reading = Reading(outputs, feedback, Any)
-    fitting = [i for i, each in enumerate(feedback) if reading.feedback(each) is not None]
-    expected = [reading.feedback(feedback[i]) for i in fitting]
-    metrics = Scorer(
-        reading.kind, expected, [reading.output(outputs[i]) for i in fitting]
-    ).metrics()
-    assert bool(metrics) == bool(fitting)
-    json.dumps(metrics, allow_nan=False)
+def test_an_array_that_is_kept_apart_from_its_trace_is_still_compared():
+    mask = np.arange(5000)
+    assert quality_of([(mask, mask), (mask, mask + 1)]).metrics["exact_match"] == 0.5

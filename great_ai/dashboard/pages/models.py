@@ -18,7 +18,7 @@ from great_ai.dashboard.parts import (
 from great_ai.dashboard.visit import Visit
 from great_ai.errors import StorageError
 from great_ai.models.requests import ModelRequest
-from great_ai.monitoring.results import Quality
+from great_ai.monitoring.quality.results import Quality
 
 _NEWEST = 20
 
@@ -46,8 +46,7 @@ def live(visit: Visit) -> Node:
     ]
     keys = dict.fromkeys(request.key for request in requests)
     cards = [_model(visit, key, [r for r in requests if r.key == key], quality) for key in keys]
-    sampled = f"Scores come from a sample of the {quality.with_feedback:,} traces with feedback."
-    return box("sections", *problems, *cards, note(sampled) if quality.is_sampled else None)
+    return box("sections", *problems, *cards)
 
 
 def _model(visit: Visit, key: str, requests: list[ModelRequest], quality: Quality) -> Node:

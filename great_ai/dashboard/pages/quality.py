@@ -1,12 +1,11 @@
 """Predictions against the feedback that they got."""
 
-from dash import html
+from collections.abc import Iterator
 
-from great_ai.dashboard import charts, scores, wording
+from great_ai.dashboard import periods, scores
 from great_ai.dashboard.parts import (
     Node,
     box,
-    card,
     code,
     empty,
     figure,
@@ -14,137 +13,130 @@ from great_ai.dashboard.parts import (
     link,
     note,
     notice,
-    period_switch,
-    table,
+    switch,
 )
+from great_ai.dashboard.quality import confusion, groups, path_form, plots, ratings
 from great_ai.dashboard.visit import Visit
-from great_ai.monitoring.results import ConfusionMatrix, Quality
+from great_ai.monitoring.period import Period, PeriodError
+from great_ai.monitoring.quality.paths import segment_path
+from great_ai.monitoring.quality.results import MISSING, Details, Quality
+from great_ai.utilities.counting import counted
 
 _PERIOD = "all"
-_LABELS_BESIDE_A_PLOT = 6
 
 
 def frame(visit: Visit) -> Node:
-    words = "Live predictions scored against their feedback."
-    return heading("Quality", words, period_switch(visit, visit.period(_PERIOD)[0]))
+    words = "Live predictions scored against all their feedback."
+    return heading("Quality", words, periods.picker(visit, _PERIOD), path_form.form(visit))
 
 
 def live(visit: Visit) -> Node:
-    period, span = visit.period(_PERIOD)
-    quality = visit.monitor.quality(span)
-    if not quality.with_feedback:
-        return _no_feedback(visit, is_all_time=span is None)
-    unfit = quality.unfit and notice(
-        "warning",
-        f"The feedback on {wording.counted(quality.unfit, 'trace')} is not scored",
-        "It does not have the form of the function's output.",
-        link("See feedback", visit.link("traces", show="feedback", period=period), "button"),
-    )
-    if not quality.samples:
-        return unfit or _no_feedback(visit, is_all_time=span is None)
+    try:
+        period = periods.chosen(visit, _PERIOD)
+    except PeriodError as error:
+        return periods.refusal(error)
+    try:
+        by = segment_path(visit.function, visit.options.get("by"))
+    except ValueError as error:
+        return notice("warning", "Quality cannot be broken down by this", str(error))
 
-    samples = (
-        f"sampled from {quality.with_feedback:,}"
-        if quality.is_sampled
-        else "predictions with feedback"
-    )
-    figures = [
-        figure(scores.title(metric), scores.spelled(quality, metric), scores.MEANINGS.get(metric))
-        for metric in quality.metrics
-    ]
-    confusion = quality.confusion
-    is_beside = confusion and len(confusion.labels) <= _LABELS_BESIDE_A_PLOT
+    quality = visit.monitor.quality(period, by=by, details=True)
+    comments = ratings.comments(visit, period) if quality.ratings else None
+    notices = list(_notices(visit, quality))
+    if not quality.metrics:
+        return box(
+            "sections",
+            *notices,
+            box("figures", ratings.mean(quality)) if quality.ratings else None,
+            comments,
+            None if quality.with_feedback else _no_feedback(visit, period),
+        )
+
+    assert quality.details is not None
+    metric = visit.choice("metric", quality.metrics)
     return box(
         "sections",
-        unfit or None,
-        box("figures", *figures, figure("Samples", f"{quality.samples:,}", samples)),
-        box(
-            "columns" if is_beside else "sections",
-            _over_time(quality),
-            confusion and _matrix(confusion),
-        ),
-        _by_version(quality),
+        *notices,
+        _figures(quality),
+        _metric_switch(visit, quality, metric),
+        by and _segments(quality, by.text, metric),
+        *_plots(quality, quality.details, metric),
+        groups.versions(quality, metric),
+        comments,
     )
 
 
-def _over_time(quality: Quality) -> Node:
-    first = scores.headline(quality) or ""
-    # One axis cannot hold both shares and amounts, nor R² beside an error.
-    metrics = [
-        m for m in quality.metrics if scores.is_share(m) == scores.is_share(first) and m != "r2"
-    ]
-    buckets = quality.over_time
-    times, samples = [each.start for each in buckets], [each.samples for each in buckets]
-    lines = [
-        charts.line(
-            scores.title(metric), times, [each.metrics.get(metric) for each in buckets], colour
+def _notices(visit: Visit, quality: Quality) -> Iterator[Node]:
+    if quality.unfit:
+        address = visit.link("traces", show="feedback", **periods.options(visit, _PERIOD))
+        yield notice(
+            "warning",
+            f"The feedback on {counted(quality.unfit, 'trace')} is not scored",
+            "It does not have the form of the function's output.",
+            link("See feedback", address, "button"),
         )
-        for metric, colour in zip(metrics, charts.PALETTE, strict=False)
-    ]
-    shares = {"tickformat": ".0%", "hoverformat": ".1%", "range": [0, 1.05]}
-    plot = charts.chart(
-        "quality",
-        [*lines, charts.bars("Samples", times, samples, charts.PALE, yaxis="y2")],
-        x={**charts.time_axis(times, quality.bucket_width), "anchor": "y2"},
-        y={"domain": [0.22, 1], **(shares if scores.is_share(first) else {"hoverformat": ".4~r"})},
-        yaxis2={
-            "domain": [0, 0.16],
-            "showgrid": False,
-            "zeroline": False,
-            "fixedrange": True,
-            "showticklabels": False,
-        },
-        hoversubplots="axis",
-        height=280,
-    )
-    return card("Over time", plot, aside=note(f"per {wording.span(quality.bucket_width)}"))
+    for metric, problem in quality.problems.items():
+        is_own = metric in visit.function.monitoring.metrics
+        yield notice("bad" if is_own else "plain", f"{scores.title(metric)} has no value", problem)
 
 
-def _matrix(confusion: ConfusionMatrix) -> Node:
-    labels = [html.Span(wording.cut(label, 16), title=label[:200]) for label in confusion.labels]
-    rows = [
-        [labels[i], *(_cell(count, sum(counts), is_right=i == j) for j, count in enumerate(counts))]
-        for i, counts in enumerate(confusion.counts)
-        if any(counts)
-    ]
-    aside = note("Rows are feedback, columns are predictions")
-    return card(
-        "Confusion matrix",
-        table(["", *labels], rows, "matrix"),
-        aside=aside,
-        style={"--labels": str(len(labels))},
-    )
+def _figures(quality: Quality) -> Node:
+    figures = []
+    for metric in quality.metrics:
+        interval = scores.interval(quality, metric)
+        detail = [scores.meaning(quality, metric), box("interval", interval and f"95%: {interval}")]
+        tone = "warning" if metric == "r2" and quality.metrics[metric] < 0 else "plain"
+        figures.append(figure(scores.title(metric), scores.spelled(quality, metric), detail, tone))
+    samples = figure("Samples", f"{quality.samples:,}", "predictions with feedback")
+    return box("figures scores", *figures, ratings.mean(quality), samples)
 
 
-def _cell(count: int, total: int, *, is_right: bool) -> Node:
-    if not count:
-        return "0"
-    share = count / total
-    style = {"--share": f"{0.15 + 0.85 * share:.2f}"}
-    return box(
-        f"shade {'info' if is_right else 'bad'}",
-        f"{count:,}",
-        style=style,
-        title=f"{wording.percent(share)} of this row",
-    )
-
-
-def _by_version(quality: Quality) -> Node:
-    if not any(score.models for score in quality.by_version.values()):
+def _metric_switch(visit: Visit, quality: Quality, chosen: str) -> Node:
+    if len(quality.metrics) == 1:
         return None
-    rows = [
-        [name, *(scores.spelled(score, metric) for metric in quality.metrics), f"{score.samples:,}"]
-        for name, score in reversed(quality.by_version.items())
+    choices = [
+        (scores.title(metric), visit.changed(metric=metric), metric == chosen)
+        for metric in quality.metrics
     ]
-    return card(
-        "By model version", table(["Version", *map(scores.title, quality.metrics), "Samples"], rows)
-    )
+    return box("metric-switch", note("Compare by"), switch(choices))
 
 
-def _no_feedback(visit: Visit, *, is_all_time: bool) -> Node:
-    if not is_all_time:
-        everything = link("Show all time", visit.changed(period="all"), "button")
-        return empty("No feedback in this period", "Choose a longer one.", everything)
+def _segments(quality: Quality, path: str, metric: str) -> Node:
+    if list(quality.by_segment) == [MISSING]:
+        words = "Check its spelling. A call whose rows differ in it has no single value."
+        return notice("warning", f"No call with feedback has a value at {path}", words)
+    return groups.segments(quality, path, metric)
+
+
+def _plots(quality: Quality, details: Details, metric: str) -> Iterator[Node]:
+    over_time = plots.over_time(details, metric)
+    matrix = None if details.errors else details.confusion
+    if matrix and confusion.is_small(matrix):
+        yield box("columns", over_time, confusion.matrix(matrix))
+    else:
+        yield over_time
+    if details.errors:
+        yield box(
+            "columns", plots.against_feedback(details.errors), plots.histogram(details.errors)
+        )
+    if details.calibration:
+        roc = plots.roc(details.roc) if details.roc else None
+        yield box("columns", plots.calibration(details.calibration), roc)
+    if matrix and not confusion.is_small(matrix):
+        yield confusion.commonest(matrix)
+        yield confusion.matrix(matrix)
+    if not matrix and quality.kind in ("labels", "probabilities"):
+        yield note("There is no confusion matrix yet, because hardly any label has occurred twice.")
+
+
+def _no_feedback(visit: Visit, period: Period) -> Node:
+    if period != Period():
+        everything = visit.changed(period="all", since=None, until=None)
+        return empty(
+            "No feedback in this period",
+            "Choose a longer one. A call belongs to the time when it was made, not labelled.",
+            link("Show all time", everything, "button"),
+        )
     if not visit.deployment.settings.route_config.feedback_endpoints_enabled:
         return empty(
             "Feedback is disabled",

@@ -11,6 +11,7 @@ from great_ai.server.http.handlers import (
     meta,
     monitoring,
     predictions,
+    quality,
     subjects,
     traces,
 )
@@ -123,13 +124,13 @@ ROUTES = (
     Route(
         "GET",
         "/quality",
-        monitoring.quality,
+        quality.quality,
         Role.ADMIN,
         _TRACES,
         Operation(
             tag="Monitoring",
             summary="Score the feedback",
-            query=shapes.OfFunction,
+            query=shapes.OfQuality,
             answer=shapes.QualityReport,
             errors=(404, 422, 503),
         ),

@@ -64,6 +64,13 @@ class OfAnyFunction(BaseModel):
     function: str | None = Field(None, description="Only this function; by default all.")
 
 
+class OfQuality(OfPeriod):
+    by: str | None = Field(
+        None, description="A path such as `row.region`; by default the first declared segment."
+    )
+    intervals: bool = Field(False, description="Whether each score has its 95% intervals.")
+
+
 class TracePage(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
@@ -117,10 +124,18 @@ class ErrorReply(TypedDict):
 class VersionScore(TypedDict):
     samples: int
     metrics: dict[str, float | None]
+    intervals: NotRequired[dict[str, tuple[float, float]]]
+    problems: NotRequired[dict[str, str]]
 
 
 class QualityReport(VersionScore):
     by_version: dict[str, VersionScore]
+    by: NotRequired[str]
+    by_segment: NotRequired[dict[str, VersionScore]]
+    values_in_other: NotRequired[int]
+    unscored: NotRequired[int]
+    mean_rating: NotRequired[float]
+    ratings: NotRequired[int]
 
 
 class FeatureDrift(TypedDict):

@@ -1,0 +1,1 @@
+"""Live quality: every labelled call of a period, scored against its feedback."""

@@ -1,0 +1,67 @@
+"""A function's quality as it is now. It is scored again only if a labelled call has changed."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from great_ai.monitoring.period import Period
+from great_ai.monitoring.quality import labelled
+from great_ai.monitoring.quality.breakdown import quality_of
+from great_ai.monitoring.quality.reading import LabelledCalls
+from great_ai.monitoring.quality.reducing import Recipe
+from great_ai.monitoring.quality.results import Quality
+from great_ai.monitoring.timeline import Timeline
+from great_ai.prediction.function import Function
+from great_ai.prediction.paths import ArgumentPath
+from great_ai.runtime.runtime import Runtime
+from great_ai.runtime.stores import Stores
+from great_ai.tracing.query import Query
+from great_ai.tracing.tags import ONLINE
+
+
+def measure_quality(
+    runtime: Runtime, function: Function, period: Period, by: ArgumentPath | None, *, details: bool
+) -> Quality:
+    kept = runtime.kept_results
+    # A long first reading holds up only those who ask the same, and so would repeat its work.
+    with kept.turn((function, period, by)):
+        results = kept.by_source()
+        now = datetime.now(UTC)
+        calls = labelled_calls(runtime.stores, function, period, now, by)
+        timeline = _timeline(calls, period, now) if details else None
+        buckets = timeline and (*timeline.starts, timeline.width)
+        question = (function, period, by, details)
+        quality: Quality | None = results.recall(question, source=(calls.marks, buckets))
+        if quality is None:
+            columns = [labelled.OUTPUT, labelled.FEEDBACK, labelled.MODELS]
+            if by is not None:
+                columns.append(labelled.segment_column(by.text))
+            with kept.turn("scoring"):  # one at a time, because this is what takes memory
+                quality = quality_of(calls.load(columns), function, by, timeline)
+            results.keep(question, quality, source=(calls.marks, buckets))
+
+    since, until = period.stamps(now)
+    rated = Query(tags=(function.name, ONLINE), since=since, until=until)
+    ratings = runtime.stores.traces.ratings(rated)
+    return replace(quality, ratings=ratings.samples, mean_rating=ratings.mean)
+
+
+def labelled_calls(
+    stores: Stores,
+    function: Function,
+    period: Period,
+    now: datetime,
+    by: ArgumentPath | None = None,
+) -> LabelledCalls:
+    """All declared segments are read together. Any other path takes a reading of its own."""
+    paths = function.monitoring.segments
+    if by is not None and by not in paths:
+        paths = (by,)
+    recipe = Recipe(function.name, paths, whole=bool(function.monitoring.metrics))
+    is_indexed = stores.driver.is_production_ready
+    return LabelledCalls(stores.traces, recipe, *period.stamps(now), is_indexed=is_indexed)
+
+
+def _timeline(calls: LabelledCalls, period: Period, now: datetime) -> Timeline:
+    since, until = period.at(now)
+    end = min(until or now, now)
+    return Timeline(since or calls.first_created() or end, end)

@@ -1,0 +1,124 @@
+"""Reducing traces to what is scored, so that memory does not follow their size."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+
+from great_ai.monitoring.columns import Column
+from great_ai.monitoring.quality import labelled
+from great_ai.monitoring.quality.labelled import Labelled
+from great_ai.monitoring.scores.gists import GIST_VERSION, gist
+from great_ai.prediction.paths import ArgumentPath
+from great_ai.tracing.attachments import KEY
+from great_ai.tracing.collection import Collection
+from great_ai.tracing.documents import Document
+from great_ai.tracing.tags import ONLINE
+from great_ai.values.encoding import TAG, Json
+from great_ai.values.files import files_in
+from great_ai.values.json_bytes import dump, dump_plain
+from great_ai.values.wire import untag
+
+A_NUMBER: Json = []
+"""The head of a segment's value that is a number. Any other head is a text, a boolean or `None`."""
+
+_Split = tuple[Json, Sequence[float]]
+
+_LONGEST_TEXT = 200
+_LARGEST_EXPLANATION_BYTES = 500
+_LARGEST_EXACT_INT = 2**53
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What to keep of each of a function's labelled calls.
+
+    Attributes:
+        paths: The arguments, or fields of them, that tell its segments.
+        whole: Whether a metric of the user's own needs the values as they were.
+    """
+
+    function: str
+    paths: tuple[ArgumentPath, ...]
+    whole: bool
+
+    @property
+    def series(self) -> str:
+        """The same for all recipes that make the same of the same traces."""
+        made_of = f"{labelled.FORMAT} {GIST_VERSION} {self!r}"
+        return sha256(made_of.encode(errors="backslashreplace")).hexdigest()[:16]
+
+    def reduce(self, documents: Iterable[Document], traces: Collection) -> Labelled:
+        """`documents` are in order of time, and come without their attachments."""
+        created: list[str] = []
+        outputs: list[_Split] = []
+        feedback: list[_Split] = []
+        models: list[_Split] = []
+        segments: list[tuple[ArgumentPath, list[_Split]]] = [(path, []) for path in self.paths]
+        for document in documents:
+            if document["origin"] != ONLINE:
+                continue
+            if _is_attached(document["output"]) or _is_attached(document["feedback"]):
+                document = traces.fetch(document["trace_id"], "small") or document
+            created.append(document["created"])
+            outputs.append(self._split(document["output"]))
+            feedback.append(self._split(document["feedback"]))
+            models.append((document["models"], ()))
+            for path, values in segments:
+                values.append(_segment(path.in_document(document)))
+
+        columns = {labelled.OUTPUT: outputs, labelled.FEEDBACK: feedback, labelled.MODELS: models}
+        columns |= {labelled.segment_column(path.text): values for path, values in segments}
+        return Labelled(
+            labelled.as_times(created), {name: Column.of(pairs) for name, pairs in columns.items()}
+        )
+
+    def _split(self, stored: Json) -> _Split:
+        if self.whole:
+            return gist(_without_large_explanation(stored), whole=True)
+        (form, detail, rest), numbers = gist(stored)
+        return [form, _shortened(detail), rest], numbers
+
+
+def _is_attached(stored: Json) -> bool:
+    if type(stored) is dict and "explanation" in stored:
+        return False  # a file in such a record is its explanation, which is not scored
+    return type(stored) in (dict, list) and any(KEY in file for file in files_in(stored))
+
+
+def _without_large_explanation(stored: Json) -> Json:
+    if type(stored) is not dict or stored.get("explanation") is None:
+        return stored
+    if len(dump(stored["explanation"])) <= _LARGEST_EXPLANATION_BYTES:
+        return stored
+    return {**stored, "explanation": None}
+
+
+def _shortened(stored: Json) -> Json:
+    """Long texts are cut. A digest at the end keeps those apart that differ after the cut."""
+    if type(stored) is str and len(stored) > _LONGEST_TEXT:
+        digest = sha256(stored.encode()).hexdigest()[:16]
+        return f"{stored[:_LONGEST_TEXT]}\N{HORIZONTAL ELLIPSIS} {digest}"
+    if type(stored) is list:
+        return [_shortened(item) for item in stored]
+    if type(stored) is not dict:
+        return stored
+    if TAG not in stored:
+        return {key: _shortened(item) for key, item in stored.items()}
+    if stored[TAG] in ("tuple", "set", "frozenset", "dict"):
+        return {**stored, "items": _shortened(stored["items"])}
+    # An array or a table may equal a plain list, so what is in it is cut alike.
+    plain = untag(stored)
+    shortened = _shortened(plain) if type(plain) is not dict or TAG not in plain else plain
+    return stored if shortened == plain else shortened
+
+
+def _segment(stored: Json) -> _Split:
+    if type(stored) is dict and stored.get(TAG) in ("object", "summary"):
+        return None, ()
+    value = untag(stored)
+    if type(value) is float or (type(value) is int and abs(value) <= _LARGEST_EXACT_INT):
+        return A_NUMBER, (value,)
+    if value is None or type(value) is bool:
+        return value, ()
+    text = value if type(value) is str else dump_plain(value).decode()
+    return _shortened(text), ()

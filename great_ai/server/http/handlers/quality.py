@@ -1,0 +1,48 @@
+"""`GET /quality`. A field that the released answer lacks appears only where it is called for."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flask.typing import ResponseReturnValue
+
+from great_ai.monitoring.quality.paths import segment_path
+from great_ai.monitoring.scores.results import Score
+from great_ai.server.http.handlers.query_string import period_of, read_query
+from great_ai.server.http.replies import bad_query, json_response
+from great_ai.server.http.shapes import OfQuality
+from great_ai.server.http.state import ServiceState
+
+
+def quality(state: ServiceState) -> ResponseReturnValue:
+    query = read_query(OfQuality)
+    function = state.function(query.function)
+    period = period_of(query)
+    try:
+        by = segment_path(function, query.by)
+    except ValueError as error:
+        raise bad_query(str(error), "value_error", "by") from None
+    result = state.monitors[function.name].quality(period, by=by)
+
+    def scores(groups: Mapping[str, Score]) -> dict[str, Any]:
+        return {name: _score(score, query.intervals) for name, score in groups.items()}
+
+    report = _score(result, query.intervals) | {"by_version": scores(result.by_version)}
+    if by is not None:
+        report |= {"by": by.text, "by_segment": scores(result.by_segment)}
+    if result.values_in_other:
+        report["values_in_other"] = result.values_in_other
+    if result.ratings:
+        report |= {"mean_rating": result.mean_rating, "ratings": result.ratings}
+    # A metric of the user's own that fails must not go missing without a word.
+    if result.problems.keys() & function.monitoring.metrics.keys():
+        report["problems"] = result.problems
+    if query.intervals:
+        report["unscored"] = result.unfit
+    return json_response(report)
+
+
+def _score(score: Score, with_intervals: bool) -> dict[str, Any]:
+    shown = {"samples": score.samples, "metrics": score.metrics}
+    if with_intervals:
+        shown |= {"intervals": score.intervals, "problems": score.problems}
+    return shown

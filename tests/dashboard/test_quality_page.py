@@ -1,0 +1,145 @@
+"""The Quality page in a real browser."""
+
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from sklearn.metrics import roc_auc_score
+
+from great_ai import ProbabilityOutput, runtime
+from great_ai.tracing.ratings import Opinion
+from tests.browser import PHONE
+from tests.dashboard.apps import MARKUP
+from tests.monitoring.history import call, store
+
+APP = """
+    from pydantic import BaseModel
+
+    from great_ai import GreatAI, ProbabilityOutput, monitor
+
+    class Row(BaseModel):
+        region: str
+        age: int
+
+    def misses(expected, outputs):
+        return sum(truth != output.label for truth, output in zip(expected, outputs))
+
+    @GreatAI.create
+    @monitor(segments="row.region", metrics={"misses": misses, "broken": lambda *_: 1 / 0})
+    def predict(row: Row) -> ProbabilityOutput: ...
+"""
+PLAIN_APP = """
+    from great_ai import GreatAI
+
+    @GreatAI.create
+    def predict(x) -> {returned}: ...
+"""
+DAY = 86_400
+
+
+@pytest.fixture
+def show(serve, new_page):
+    """Stores pairs of output and feedback, and opens their page on a phone."""
+
+    def opened(returned, pairs):
+        store(call(output=output, feedback=feedback) for output, feedback in pairs)
+        page = new_page(viewport=PHONE)
+        server = serve(PLAIN_APP.format(returned=returned), "--no-reload")
+        page.goto(f"{server.url}/dashboard/quality")
+        expect(page.locator(".figure", has_text="Samples")).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        return page
+
+    return opened
+
+
+def store_loans(region, count, *, is_blind=False, ago=DAY):
+    """Gives their AUC. A blind model's probabilities say nothing about the outcome."""
+    rng = np.random.default_rng(count)
+    risk = rng.random(count)
+    has_defaulted = rng.random(count) < (0.5 if is_blind else risk)
+    store(
+        call(
+            arguments={"row": {"region": region, "age": 20 + i % 2}},
+            output=ProbabilityOutput({False: 1 - risk[i], True: risk[i]}),
+            feedback=has_defaulted[i],
+            ago=ago,
+        )
+        for i in range(count)
+    )
+    return roc_auc_score(has_defaulted, risk)
+
+
+def test_segments_probabilities_own_metrics_ratings_and_periods(serve, page):
+    north = store_loans("north", 900)
+    store_loans("south", 300, is_blind=True)
+    store_loans(MARKUP, 12, is_blind=True, ago=20 * DAY)
+    store([rated := call(output=None)])
+    runtime.current().stores.traces.set_rating(rated.trace_id, Opinion(False, f"Far too {MARKUP}"))
+    page.goto(f"{serve(APP, '--no-reload').url}/dashboard/quality")
+
+    expect(page.locator(".figure", has_text="AUC")).to_contain_text(re.compile(r"0\.\d+ to 0\.\d+"))
+    expect(page.locator(".figure", has_text="misses")).to_contain_text("your own metric")
+    expect(page.locator(".notice.bad")).to_contain_text("broken has no value")
+    expect(page.locator(".figure", has_text="Mean rating")).to_contain_text("0.00")
+    expect(page.locator(".comment")).to_contain_text(f"Far too {MARKUP}")
+    expect(page.locator("#calibration .scatterlayer .point")).to_have_count(10)
+    expect(page.locator("#roc .legendtext")).to_contain_text("AUC")
+
+    page.locator(".metric-switch").get_by_role("link", name="AUC").click()
+    expect(page.locator("#segments th").nth(2)).to_have_text("AUC")
+    rows = page.locator("#segments tbody tr")
+    expect(rows.filter(has_text="north").locator("td").nth(2)).to_contain_text(f"{north:.3f}")
+    expect(rows.filter(has_text="south").locator(".badge")).to_have_text("worse")
+    expect(rows.filter(has_text="<img").locator(".badge")).to_have_text("too few to judge")
+    expect(page.locator("main img, main b")).to_have_count(0)
+
+    page.get_by_label("To", exact=True).fill("10d")
+    page.get_by_role("button", name="Show").click()
+    expect(page.locator(".figure", has_text="Samples").locator(".figure-value")).to_have_text("12")
+
+    page.get_by_label("Break down by").fill("row.age")
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#segments h2")).to_have_text("By row.age")
+    expect(rows.locator("td:nth-child(2)")).to_have_text(["6", "6"])
+
+    page.get_by_label("Break down by").fill("row.aeg")
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#live")).to_contain_text("it has region, age")
+
+
+def test_long_labels_with_one_prefix_are_told_apart(show):
+    prefix = "customer support / billing and payments / a card was charged "
+    twice, late = f"{prefix}twice", f"{prefix}late"
+    page = show("str", [(twice, twice), (twice, late), (late, late)])
+
+    names = page.locator(".matrix tbody td:first-child")
+    expect(names).to_have_text(
+        [re.compile(r"charged late\s*1$"), re.compile(r"charged twice\s*2$")]
+    )
+    expect(page.locator(".matrix th")).to_have_text(["", "1", "2"])
+    assert names.first.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
+
+
+def test_77_labels_show_their_commonest_confusions(show):
+    right = [(f"intent {i}", f"intent {i}") for i in range(77) for _ in range(3 + 9 * (i < 30))]
+    page = show("str", [*right, *[("intent 70", "intent 76")] * 4, ("intent 1", "intent 2")])
+
+    mistakes = page.locator(".mistakes tbody td")
+    expect(mistakes).to_have_text(["intent 76", "intent 70", "4", "intent 2", "intent 1", "1"])
+    expect(page.locator(".card", has_text="Confusion matrix")).to_contain_text(
+        "Only the 20 commonest labels have a row"
+    )
+
+
+def test_a_regressor_of_whole_prices_leads_with_errors_and_says_a_negative_r2_plainly(show):
+    page = show("int", [(300_000 - 1000 * i, 200_000 + 1037 * i) for i in range(60)])
+
+    expect(page.locator(".figure").first).to_contain_text("MAE")
+    r2 = page.locator(".figure", has_text="R²")
+    expect(r2).to_contain_text("worse than always answering the average")
+    expect(r2).not_to_contain_text("variance")
+    expect(page.locator("#quality .legendtext", has_text="MAE")).to_be_attached()
+    expect(page.locator("#amounts .scatterlayer .point")).to_have_count(60)
+    expect(page.locator("#errors .barlayer .point").first).to_be_attached()
