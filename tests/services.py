@@ -1,4 +1,4 @@
-"""A pytest plugin that runs real MongoDB and MinIO servers on loopback."""
+"""A pytest plugin that runs real MongoDB, MinIO and nginx servers on loopback."""
 
 import os
 import shutil
@@ -29,9 +29,11 @@ class Service:
     program = ""
 
     def __init__(self, folder):
-        self.binary = shutil.which(self.program, path=INSTALLED) or shutil.which(self.program)
+        # Debian puts nginx in /usr/sbin, which is not on every user's PATH.
+        folders = [str(INSTALLED), *os.get_exec_path(), "/usr/sbin"]
+        self.binary = shutil.which(self.program, path=os.pathsep.join(folders))
         if self.binary is None:
-            pytest.skip(f"{self.program} is not installed; run scripts/install-services")
+            pytest.skip(f"{self.program} is not installed; see CONTRIBUTING.md")
         self.data = Path(folder) / "data"
         self.data.mkdir(parents=True, exist_ok=True)
         self.log = Path(folder) / "log"
@@ -162,6 +164,40 @@ class Minio(Service):
             "aws_secret_access_key": self.secret,
             "aws_endpoint_url": self.url,
         }
+
+
+class Nginx(Service):
+    """A proxy that shows `upstream` under `prefix`, set up as the guide to production says."""
+
+    program = "nginx"
+    configuration = """
+        daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
+        http {{
+            access_log off; client_body_temp_path body; proxy_temp_path proxy;
+            fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
+            server {{
+                listen 127.0.0.1:{port};
+                location {prefix}/ {{
+                    proxy_pass {upstream}/;
+                    proxy_set_header Host $http_host;
+                    client_max_body_size 32m;
+                }}
+            }}
+        }}
+    """
+
+    def __init__(self, folder, upstream, prefix):
+        super().__init__(folder)
+        self.url = f"http://127.0.0.1:{self.port}{prefix}"
+        text = self.configuration.format(port=self.port, upstream=upstream, prefix=prefix)
+        (self.data / "nginx.conf").write_text(text)
+
+    def arguments(self):
+        return ["-p", self.data, "-c", self.data / "nginx.conf", "-e", "stderr"]
+
+    def is_ready(self):
+        socket.create_connection(("127.0.0.1", self.port), timeout=1).close()
+        return True
 
 
 @pytest.fixture(scope="session")

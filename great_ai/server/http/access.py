@@ -14,7 +14,7 @@ from hmac import compare_digest
 from great_ai.server.http.replies import HttpError
 from great_ai.server.http.route import Role
 
-_CHALLENGE = ((b"www-authenticate", b'Basic realm="GreatAI: any name, and the key as password"'),)
+CHALLENGE = ((b"www-authenticate", b'Basic realm="GreatAI: any name, and the key as password"'),)
 _PORT = re.compile(r":\d*$")
 
 
@@ -54,7 +54,7 @@ class Access:
             return
         if is_client:
             raise HttpError(403, "This route does not exist, or needs GREAT_AI_ADMIN_KEY.")
-        raise HttpError(401, "Send a key as a bearer token or a Basic password.", _CHALLENGE)
+        raise HttpError(401, "Send a key as a bearer token or a Basic password.", CHALLENGE)
 
     def is_from_another_site(self, headers: Mapping[bytes, bytes]) -> bool:
         """Ask only about a request that has an `Origin`."""

@@ -10,7 +10,7 @@ from a2wsgi import WSGIMiddleware
 
 from great_ai.monitoring.watcher import Watcher, watcher_of
 from great_ai.runtime import Runtime
-from great_ai.server.http import cors
+from great_ai.server.http import cors, key_page
 from great_ai.server.http.access import Access
 from great_ai.server.http.access_log import log_request
 from great_ai.server.http.flask_app import create_flask_app
@@ -96,7 +96,10 @@ class Application:
             if cors.is_preflight(request):
                 return cors.PREFLIGHT, {}
         if access.client_key or access.admin_key:
-            access.check_key(match.role(method), headers)
+            try:
+                access.check_key(match.role(method), headers)
+            except HttpError as refusal:
+                raise key_page.explain(refusal, request) from None
         route = self._router.choose(match, method, request.path, runtime.settings.route_config)
         return route, match.variables
 

@@ -17,23 +17,24 @@ Headers = Sequence[tuple[bytes, bytes]]
 RETRY_SOON: Headers = ((b"retry-after", b"1"),)
 CLOSE: Headers = ((b"connection", b"close"),)
 OWN_HOST_ONLY = {"Content-Security-Policy": "default-src 'self' 'unsafe-inline' data: blob:"}
-_JSON = (b"content-type", b"application/json")
 
 
 @dataclass(slots=True)
 class Reply:
-    """An answer in JSON."""
+    """An answer, in JSON unless it says otherwise."""
 
     status: int
     body: bytes
     headers: Headers = ()
     trace_id: str | None = None
     """For the access log."""
+    content_type: bytes = b"application/json"
 
     def start_message(self, more_headers: Headers) -> Message:
         headers = [*self.headers, *more_headers]
         if self.body:
-            headers += (_JSON, (b"content-length", b"%d" % len(self.body)))
+            length = b"%d" % len(self.body)
+            headers += ((b"content-type", self.content_type), (b"content-length", length))
         return {"type": "http.response.start", "status": self.status, "headers": headers}
 
 
