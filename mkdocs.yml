@@ -40,6 +40,8 @@ nav:
       - guides/traces-and-feedback.md
       - guides/dashboard.md
       - guides/monitoring.md
+      - guides/alerts.md
+      - guides/late-labels.md
       - guides/rollouts.md
   - Deploy:
       - guides/production.md
