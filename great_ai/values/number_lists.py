@@ -32,7 +32,7 @@ def with_arrays_for_lists(encoded: Json) -> Json:
     dtype = "<f8"
     if types == {int}:
         lowest, highest = min(items), max(items)
-        ranges = map(np.iinfo, _INTEGER_TYPES)
+        ranges = (np.iinfo(name) for name in _INTEGER_TYPES)
         dtype = next(each.dtype.str for each in ranges if each.min <= lowest <= highest <= each.max)
     array = {**encode(np.array(items, dtype).reshape(shape)), "is_list": True}
     # A store without attachments keeps the array's text, and a list of short numbers is shorter.
