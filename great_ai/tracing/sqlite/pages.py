@@ -72,11 +72,11 @@ class Page:
         content, usable = self.content, len(self.content)
         fewest_here = (usable - 12) * 32 // 255 - 23
         most_here = usable - 35 if self._kind == _TABLE_LEAF else (usable - 12) * 64 // 255 - 23
-        link_bytes = 0 if self.is_leaf else _NUMBER.size
-        for cell in self._cells:
-            if content[cell + link_bytes] <= most_here and content[cell + link_bytes] < 0x80:
-                continue  # most sizes take one byte, and there are millions of them
-            size, place = _read_varint(content, cell + link_bytes)
+        places = self._cells if self.is_leaf else [cell + _NUMBER.size for cell in self._cells]
+        # A cell begins with its size. In an index most take one byte, and there are millions.
+        largest_short = min(most_here, 0x7F)
+        for start in [place for place in places if content[place] > largest_short]:
+            size, place = _read_varint(content, start)
             if size <= most_here:
                 continue
             if self._kind == _TABLE_LEAF:
