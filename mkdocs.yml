@@ -48,6 +48,7 @@ nav:
       - guides/fastapi.md
       - guides/trace-stores.md
       - guides/backup.md
+      - guides/erasure.md
       - guides/calling-other-services.md
       - guides/writing-a-back-end.md
       - guides/moving-from-0.1.11.md

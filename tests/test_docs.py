@@ -38,6 +38,7 @@ def page(name):
         "guides/models.md",
         "guides/traces-and-feedback.md",
         "guides/batches.md",
+        "guides/erasure.md",
         "guides/reproducibility.md",
         "reference/settings.md",
     ],

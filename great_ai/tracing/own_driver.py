@@ -74,7 +74,7 @@ class DriverCollection(Collection):
         """A process that has stored no such trace finds out with one that it deletes again."""
         is_known = all(field in self._keeps_field for field in fields)
         if not (is_known or isinstance(self._driver, CollectionDriver)):
-            probe = Trace.model_validate(dict.fromkeys(fields, _PROBE))
+            probe: Trace[Any] = Trace.model_validate(dict.fromkeys(fields, _PROBE))
             self.insert([Record.of(to_document(probe))])
             self.remove([probe.trace_id])
         for field in fields:

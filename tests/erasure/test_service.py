@@ -93,7 +93,7 @@ def test_beside_two_busy_workers_the_text_is_in_no_file_and_nothing_else_is_lost
             path = f"/traces/{answer['trace_id']}"
             assert server.put(f"{path}/feedback", json={"feedback": name}).is_success
             assert collection_of(driver).set_rating(answer["trace_id"], Opinion(1.0, name))
-    assert server.get("/quality").is_success
+    assert by_http in server.get("/quality?by=name").text
 
     stop, answered = threading.Event(), []
 
@@ -113,6 +113,8 @@ def test_beside_two_busy_workers_the_text_is_in_no_file_and_nothing_else_is_lost
 
     erased = deleted | {by_http, by_command}
     assert not people_in(bytes_in(".great-ai")) & erased
+    for path in ("/quality?by=name", "/drift") * 3:
+        assert not people_in(server.get_anew(path).raise_for_status().content) & erased
     assert not people_in(server.log.encode())
     assert '"path": "/subjects/{subject}"' in server.log
     for name in (by_http, by_command):

@@ -69,7 +69,11 @@ def test_disabled_routes_are_left_out():
 def test_schemathesis_finds_no_server_error_or_schema_mismatch(serve):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,"
     checks += "response_headers_conformance,response_schema_conformance"
-    url = serve(GREETER).url + "/openapi.json"
+    erasing_at_once = """
+    from great_ai.tracing.erasure import notices
+    notices.GRACE_SECONDS = 0
+    """
+    url = serve(erasing_at_once + GREETER).url + "/openapi.json"
     result = subprocess.run(
         [
             sys.executable,
