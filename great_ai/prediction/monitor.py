@@ -19,6 +19,11 @@ Metric = Callable[[list[Any], list[Any]], float]
 FeatureKind = Literal["category", "number", "text", "ignore"]
 
 _OUTPUT = "output"
+_NOTHING_THERE = "A call has nothing at %s, so its trace cannot be found by that."
+_SEVERAL_IDS = (
+    "The rows of a call differ in %s, so it has no external id: a label is for a whole call. "
+    "Take one row a call, with max_batch_size for speed."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +37,7 @@ class Monitoring:
     features: dict[str, FeatureKind] = field(default_factory=dict)
     """By the name that drift gives each feature."""
     alerts: tuple[Alert, ...] = ()
+    _warned: set[object] = field(default_factory=set, repr=False, compare=False)
 
     @functools.cached_property
     def identifies_calls(self) -> bool:
@@ -40,15 +46,27 @@ class Monitoring:
     def external_id_in(self, arguments: Mapping[str, Any]) -> str | None:
         if self.external_id is None:
             return None
-        ids = set(map(id_text_of_stored, self.external_id.all_in_arguments(arguments)))
+        ids = self._texts_at(self.external_id, arguments)
         if len(ids) > 1:
-            _warn_of_several_ids(self.external_id.text)
-        return ids.pop() if len(ids) == 1 else None
+            self._warn_once(_SEVERAL_IDS, self.external_id)
+        return ids[0] if len(ids) == 1 else None
 
     def subject_in(self, arguments: Mapping[str, Any]) -> str | None:
         if self.subject is None:
             return None
-        return as_subject(map(id_text_of_stored, self.subject.all_in_arguments(arguments)))
+        return as_subject(self._texts_at(self.subject, arguments))
+
+    def _texts_at(self, path: ArgumentPath, arguments: Mapping[str, Any]) -> list[str | None]:
+        """The different ones. Annotations cannot rule out a misspelt key of a dict or a frame."""
+        values = path.all_in_arguments(arguments)
+        if not values and arguments.get(path.parameter) is not None:
+            self._warn_once(_NOTHING_THERE, path)
+        return list(dict.fromkeys(map(id_text_of_stored, values)))
+
+    def _warn_once(self, message: str, path: ArgumentPath) -> None:
+        if (message, path) not in self._warned:
+            self._warned.add((message, path))
+            logger.warning(message, path.text)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,12 +179,3 @@ def _feature_name(text: str, signature: Signature) -> str:
     if ArgumentPath.parse(text).parameter == _OUTPUT and _OUTPUT not in signature.parameters:
         return text
     return checked_path(text, signature, is_one_value=False).stored_text
-
-
-@functools.cache
-def _warn_of_several_ids(path: str) -> None:
-    logger.warning(
-        "The rows of a call differ in %s, so it has no external id: a label is for a whole call. "
-        "Take one row a call, with max_batch_size for speed.",
-        path,
-    )

@@ -2,14 +2,17 @@
 
 import collections.abc
 import dataclasses
+import inspect
 import types
 import typing
+from contextlib import suppress
 from typing import Annotated, Any, NotRequired, Required, Union, get_args, get_origin
 
-from typing_extensions import is_typeddict
+from pydantic import RootModel
+from typing_extensions import is_protocol, is_typeddict
 
 from great_ai.prediction.annotations import aliased
-from great_ai.prediction.paths import ArgumentPath, Field, Item, Step
+from great_ai.prediction.paths import ArgumentPath, Field, Item, Step, with_first_two_joined
 from great_ai.prediction.signature import Signature
 from great_ai.values.kinds import Kind, kind_of
 
@@ -48,6 +51,8 @@ def checked_path(text: str, signature: Signature, *, is_one_value: bool) -> Argu
         if any(step == Field(("",)) for step in path.steps):
             raise _DeadEndError("a dot is followed by no name")
         steps = _resolve(signature.known_annotation(path.parameter), path.steps, is_one_value)
+    except RecursionError:  # a type that is a list of itself, such as any JSON
+        return path
     except _DeadEndError as error:
         raise ValueError(f"{text!r} is not a path of {signature.name}(): {error}.") from None
     return dataclasses.replace(path, steps=steps)
@@ -100,6 +105,8 @@ def _members(hint: Any) -> list[Any]:
     if origin in (Union, types.UnionType):
         present = [each for each in arguments if each is not types.NoneType]
         return [member for each in present for member in _members(each)]
+    if origin is None and isinstance(hint, type) and issubclass(hint, RootModel):
+        return _members(hint.model_fields["root"].annotation)
     if origin is typing.Literal:
         return [type(arguments[0])]
     return [hint]
@@ -111,11 +118,14 @@ def _resolve_in_one(hint: Any, steps: tuple[Step, ...], is_one_value: bool) -> t
         return steps
     kind = kind_of(cls)
     fields = _fields_of(cls)
+    is_promise = inspect.isabstract(cls) or cls.__module__ == "numbers" or is_protocol(cls)
+    if kind is Kind.OPAQUE and not is_promise and (steps or is_one_value):
+        raise _DeadEndError(f"a trace does not hold the content of a {cls.__name__}")
     if not steps:
         if is_one_value and (kind in _RECORDS or fields is not None):
             raise _DeadEndError(f"it ends at a whole {cls.__name__}; name one of its fields")
         if is_one_value and cls in _SEQUENCES:
-            return (Item(None), *_resolve(_item_hint(hint, None), (), is_one_value))
+            return _resolve(_item_hint(hint, None), (), is_one_value)
         return steps
 
     step, rest = steps[0], steps[1:]
@@ -138,9 +148,10 @@ def _resolve_key(value_hint: Any, steps: tuple[Step, ...], is_one_value: bool) -
     try:
         return (steps[0], *_resolve(value_hint, steps[1:], is_one_value))
     except _DeadEndError:
-        if (joined := _with_first_two_joined(steps)) is None:
-            raise
-        return _resolve_key(value_hint, joined, is_one_value)
+        if (joined := with_first_two_joined(steps)) is not None:
+            with suppress(_DeadEndError):
+                return _resolve_key(value_hint, joined, is_one_value)
+        raise
 
 
 def _resolve_field(
@@ -152,19 +163,12 @@ def _resolve_field(
         for field, hint in fields.items():
             if attempt[0].names[0] in field.names:
                 return (field, *_resolve(hint, attempt[1:], is_one_value))
-        attempt = _with_first_two_joined(attempt)
+        attempt = with_first_two_joined(attempt)
     if getattr(cls, "model_config", {}).get("extra") == "allow":
         return steps
     assert isinstance(steps[0], Field)
     known = ", ".join(field.names[0] for field in fields) or "none"
     raise _DeadEndError(f"{cls.__name__} has no stored field {steps[0].names[0]!r}; it has {known}")
-
-
-def _with_first_two_joined(steps: tuple[Step, ...]) -> tuple[Step, ...] | None:
-    match steps:
-        case (Field(names=first), Field(names=second), *rest):
-            return (Field((f"{first[0]}.{second[0]}",)), *rest)
-    return None
 
 
 def _item_hint(hint: Any, position: int | None) -> Any:
@@ -192,7 +196,9 @@ def _fields_of(cls: Any) -> dict[Field, Any] | None:
         return {Field((name,)): hints.get(name, Any) for name in cls.__annotations__}
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         hints = _hints_of(cls)
-        return {Field((name,), i): hints.get(name, Any) for i, name in enumerate(cls._fields)}
+        return {
+            Field((name,), position=i): hints.get(name, Any) for i, name in enumerate(cls._fields)
+        }
     return None
 
 
@@ -204,7 +210,10 @@ def _fields_of_model(model: Any) -> dict[Field, Any]:
         stored = info.serialization_alias or info.alias or name
         spellings = [stored, name, info.alias, info.validation_alias]
         names = dict.fromkeys(each for each in spellings if isinstance(each, str))
-        fields[Field(tuple(names))] = info.annotation
+        fields[Field(tuple(names), attribute=name)] = info.annotation
+    for name, computed in model.model_computed_fields.items():
+        names = dict.fromkeys([computed.alias or name, name])
+        fields[Field(tuple(names), attribute=name)] = Any
     return fields
 
 

@@ -1,14 +1,16 @@
 """A path such as `row.region`: an argument, or a field inside one."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+from pydantic import RootModel
 
 from great_ai.tracing.documents import Document
 from great_ai.values.decoding import decode
 from great_ai.values.encoding import TAG, Json, encode
-from great_ai.values.kinds import Kind, kind_of
+from great_ai.values.kinds import SCALAR_TYPES, Kind, kind_of
 from great_ai.values.wire import untag
 
 _PIECE = re.compile(r"(.*?)((?:\[\d*\])*)", re.DOTALL)
@@ -21,6 +23,8 @@ class Field:
 
     names: tuple[str, ...]
     """Its spellings, as a model's field may have aliases. The first is the stored one."""
+    attribute: str | None = None
+    """Its name in Python, where it is a model's."""
     position: int | None = None
     """Its place in a named tuple, which is stored without its names."""
 
@@ -33,6 +37,7 @@ class Item:
 
 
 Step = Field | Item
+_EACH = Item(None)
 _Follow = Callable[[Any, Step], list[Any]]
 
 
@@ -77,7 +82,7 @@ class ArgumentPath:
 
     def in_arguments(self, arguments: Mapping[str, Any]) -> Json:
         """The value in a call's own objects; `None` if it is missing, or if rows differ in it."""
-        return agreed(self.all_in_arguments(arguments))
+        return _agreed(self.all_in_arguments(arguments))
 
     def in_document(self, document: Document) -> Json:
         """As `in_arguments`, for a stored prediction."""
@@ -85,36 +90,46 @@ class ArgumentPath:
 
     def in_stored(self, argument: Json) -> Json:
         """As `in_document`, given the stored argument alone."""
-        return agreed(list(_walk(argument, self.steps, _follow_stored)))
+        return _agreed(_walk(argument, self.steps, _follow_stored))
 
     def all_in_arguments(self, arguments: Mapping[str, Any]) -> list[Json]:
         """The value of each row that has one."""
         found = _walk(arguments.get(self.parameter), self.steps, _follow_live)
-        return [encode(value) for value in found]
+        return list(map(encode, found))
 
 
-def agreed(values: list[Any]) -> Any:
+def _agreed(values: list[Any]) -> Any:
     """The one value that all are equal to, or else `None`."""
     if values and values.count(values[0]) == len(values):
         return values[0]
     return None
 
 
-def _walk(value: Any, steps: tuple[Step, ...], follow: _Follow) -> Iterator[Any]:
+def _walk(value: Any, steps: tuple[Step, ...], follow: _Follow) -> list[Any]:
     if not steps:
-        yield value
-        return
-    step, rest = steps[0], steps[1:]
-    found = follow(value, step)
-    for each in found:
-        yield from _walk(each, rest, follow)
-    if not found and rest and isinstance(step, Field) and isinstance(rest[0], Field):
-        # The dot may be part of a name, as in a column called "sepal.length".
-        joined = Field((f"{step.names[0]}.{rest[0].names[0]}",))
-        yield from _walk(value, (joined, *rest[1:]), follow)
+        # A list at the end holds one value for each row.
+        is_scalar = type(value) in SCALAR_TYPES
+        return [value] if is_scalar else follow(value, _EACH) or [value]
+    reached = follow(value, steps[0])
+    if not reached and (joined := with_first_two_joined(steps)) is not None:
+        return _walk(value, joined, follow)
+    found = []
+    for each in reached:
+        found += _walk(each, steps[1:], follow)
+    return found
+
+
+def with_first_two_joined(steps: tuple[Step, ...]) -> tuple[Step, ...] | None:
+    """A dot may be part of a name, as in a column called "sepal.length"."""
+    match steps:
+        case (Field(names=first), Field(names=second), *rest):
+            return (Field((f"{first[0]}.{second[0]}",)), *rest)
+    return None
 
 
 def _follow_live(value: Any, step: Step) -> list[Any]:
+    if isinstance(value, RootModel):
+        value = value.root
     kind = kind_of(type(value))
     if kind is Kind.ARRAY and value.ndim > 0:
         return _in_items(list(value), step, _follow_live)
@@ -128,10 +143,8 @@ def _follow_live(value: Any, step: Step) -> list[Any]:
         return _in_mapping(value.to_dict(), step)
     if kind is Kind.MAPPING:
         return _in_mapping(value, step)
-    if kind is Kind.MODEL:
-        return _in_mapping(dict(value), step)
-    if kind is Kind.DATACLASS:
-        found = getattr(value, step.names[0], _MISSING)
+    if kind in (Kind.MODEL, Kind.DATACLASS):
+        found = getattr(value, step.attribute or step.names[0], _MISSING)
         return [] if found is _MISSING else [found]
     return []
 

@@ -12,9 +12,10 @@ MONITORED_KEY_FIELDS = ("external_id", "subject")
 KEY_FIELDS = ("parent_id", *MONITORED_KEY_FIELDS)
 """The optional fields that every store indexes."""
 
-_LONGEST_ID = 500
 BETWEEN_SUBJECTS = "\n"
-_TO_SPACES = str.maketrans("\n\0", "  ")
+"""The `subject` of a call whose rows belong to several has a line for each."""
+
+_LONGEST_ID = 500
 
 
 def id_text(value: Any) -> str | None:
@@ -33,14 +34,13 @@ def id_text_of_stored(stored: Json) -> str | None:
         return str(value).lower()
     if type(value) not in (str, int, float):
         return None
-    text = str(value).translate(_TO_SPACES).strip()
+    text = str(value).replace(BETWEEN_SUBJECTS, " ").replace("\0", " ").strip()
     if len(text) > _LONGEST_ID:
         return f"sha256:{sha256(text.encode()).hexdigest()}"
     return text or None
 
 
 def as_subject(subjects: Iterable[str | None]) -> str | None:
-    """The `subject` of a call. One whose rows belong to several has a line for each."""
     return BETWEEN_SUBJECTS.join(filter(None, dict.fromkeys(subjects))) or None
 
 
