@@ -4,6 +4,8 @@ from .errors import GreatAIError as GreatAIError
 from .errors import MissingArgumentError as MissingArgumentError
 from .errors import RemoteCallError as RemoteCallError
 from .errors import WrongDecoratorOrderError as WrongDecoratorOrderError
+from .feedback.labels import add_feedback as add_feedback
+from .feedback.ratings import rate as rate
 from .forgetting import forget as forget
 from .ground_truth import add_ground_truth as add_ground_truth
 from .ground_truth import delete_ground_truth as delete_ground_truth

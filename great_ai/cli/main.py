@@ -11,13 +11,14 @@ from great_ai.cli import files, models, traces
 from great_ai.cli.backup import backup, restore
 from great_ai.cli.batch import batch
 from great_ai.cli.evaluate import evaluate
+from great_ai.cli.feedback import feedback
 from great_ai.cli.info import info
 from great_ai.cli.migrate import migrate
 from great_ai.cli.reporting import new_app, run
 from great_ai.cli.serve import serve
 
 app = new_app("Serve a function as an API that records every prediction and takes feedback.")
-for command in (serve, batch, evaluate, migrate, backup, restore, info):
+for command in (serve, batch, feedback, evaluate, migrate, backup, restore, info):
     app.command()(command)
 app.add_typer(models.app, name="models")
 app.add_typer(files.app, name="files")

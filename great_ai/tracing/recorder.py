@@ -5,7 +5,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from great_ai.errors import StorageError
 from great_ai.tracing.bounds import may_have_large_files, without_large_files
 from great_ai.tracing.collection import Collection, RefusedError
-from great_ai.tracing.documents import Record
+from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.job_thread import JobThread
 from great_ai.tracing.losses import Losses
 from great_ai.tracing.sink import Receipt, Sink, release
@@ -114,6 +114,10 @@ class Recorder(Sink):
         """Delete traces, also those that have not arrived yet."""
         self._spool.discard(trace_ids)
         self._collection.remove(trace_ids)
+
+    def waiting(self) -> Iterable[Document]:
+        """The traces in this machine's spool, whose delivery is taken up if it has to be."""
+        return self._spool.documents() if self.status().waiting else ()
 
     def close(self) -> None:
         self._writer.close()

@@ -27,7 +27,9 @@ from great_ai.dashboard.visit import Visit
 from great_ai.errors import UnsupportedError
 from great_ai.monitoring.stored import is_prediction
 from great_ai.tracing.documents import Document
+from great_ai.tracing.keys import keys_of
 
+_LONGEST_SUBJECTS = 500
 _TONES: dict[str, Tone] = {
     "ok": "good",
     "failed": "bad",
@@ -60,7 +62,7 @@ def frame(visit: Visit) -> Node:
         wording.moment(document["created"], in_full=True),
     ]
     left = box("sections", _input(visit, document), _logged(document), _details(visit, document))
-    right = box("sections", answer(document), feedback.panel(visit, document))
+    right = box("sections", answer(document), feedback.panel(visit, document), _rating(document))
     body = box("sections", box("columns trace", left, right), _related(visit, document))
     return [heading(title, html.Code(trace_id), actions), body]
 
@@ -93,6 +95,22 @@ def _logged(document: Document) -> Node:
     return card("Logged values", draw(others)) if others and is_prediction(document) else None
 
 
+def _rating(document: Document) -> Node:
+    if "rating" not in document:
+        return None
+    value = document["rating"]
+    verdict = badge(f"{value:.3g} out of 1")
+    if isinstance(value, bool):
+        verdict = badge("Liked", "good") if value else badge("Disliked", "bad")
+    comment = document.get("rating_comment")
+    return card(
+        "Rating",
+        comment and box("prose", comment),
+        note("A user's opinion. It is not scored against, and is not training data."),
+        aside=verdict,
+    )
+
+
 def _details(visit: Visit, document: Document) -> Node:
     tags = [link(tag, visit.link("traces", tag=tag), "badge") for tag in document["tags"]]
     pairs: list[tuple[Node, Node]] = []
@@ -103,6 +121,10 @@ def _details(visit: Visit, document: Document) -> Node:
         pairs.append(("Time in the queue", wording.duration(document["queue_time_ms"])))
     if "request_id" in document:
         pairs.append(("Request id", html.Code(document["request_id"])))
+    if "external_id" in document:
+        pairs.append(("External id", html.Code(document["external_id"])))
+    if subjects := keys_of(document, "subject"):
+        pairs.append(("Subject", wording.cut(", ".join(subjects), _LONGEST_SUBJECTS)))
     pairs.append(("Models", ", ".join(models_of(document)) or "None"))
     pairs.append(("Tags", box("badges", *tags)))
     return card("Details", facts(pairs))

@@ -27,22 +27,34 @@ def is_form(content_type: bytes) -> bool:
 def parse_object(
     body: bytes, max_depth: int, content_type: bytes, encoding: bytes
 ) -> dict[str, Any]:
-    """JSON is taken whatever the headers say. They only help to explain a body that is not JSON."""
     if not body:
         raise bad_body("A JSON object is required.", "missing")
-    try:
-        value = _parse(body)
-    except RecursionError:
-        raise _too_deep(max_depth) from None
-    except ValueError as error:
-        _refuse_compressed(encoding)
-        raise _not_json(body, content_type, error) from None
+    value = _parse_or_refuse(body, max_depth, content_type, encoding)
     if not isinstance(value, dict):
         raise bad_body("The body must be a JSON object.", "dict_type")
     # Each level takes two bytes and a bracket, so most bodies need not be looked into.
     if len(body) > 2 * max_depth:
         check_depth(value, max_depth, most_containers=body.count(b"[") + body.count(b"{"))
     return value
+
+
+def parse_list(body: bytes, max_depth: int, content_type: bytes, encoding: bytes) -> list[Any]:
+    value = _parse_or_refuse(body or b"null", max_depth, content_type, encoding)
+    if not isinstance(value, list):
+        raise bad_body("The body must be a JSON list.", "list_type")
+    check_depth(value, max_depth)
+    return value
+
+
+def _parse_or_refuse(body: bytes, max_depth: int, content_type: bytes, encoding: bytes) -> Any:
+    """JSON is taken whatever the headers say. They only help to explain a body that is not JSON."""
+    try:
+        return _parse(body)
+    except RecursionError:
+        raise _too_deep(max_depth) from None
+    except ValueError as error:
+        _refuse_compressed(encoding)
+        raise _not_json(body, content_type, error) from None
 
 
 def _parse(body: bytes) -> Any:
@@ -75,7 +87,9 @@ def _refuse_compressed(encoding: bytes) -> None:
         raise HttpError(415, detail, [(b"accept-encoding", b"identity")])
 
 
-def check_depth(value: dict[str, Any], max_depth: int, most_containers: float = inf) -> None:
+def check_depth(
+    value: dict[str, Any] | list[Any], max_depth: int, most_containers: float = inf
+) -> None:
     """`most_containers` bounds the number of lists and objects, so a table's cells are spared."""
     level: list[Any] = [value]
     unseen = most_containers

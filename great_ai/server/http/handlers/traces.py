@@ -63,15 +63,15 @@ def read_trace(state: ServiceState, trace_id: str) -> ResponseReturnValue:
 
 def delete_trace(state: ServiceState, trace_id: str) -> ResponseReturnValue:
     state.deployment.stores.recorder.forget([trace_id])
-    return _empty(204)
+    return empty(204)
 
 
 def give_feedback(state: ServiceState, trace_id: str) -> ResponseReturnValue:
-    body = _read_json(state)
+    body = read_json(state)
     if body and "feedback" not in body:  # a misspelt key would silently clear the feedback
         raise bad_body("Field required", "missing", "feedback")
     _set_feedback(state, trace_id, body.get("feedback"))
-    return _empty(202)
+    return empty(202)
 
 
 def read_feedback(state: ServiceState, trace_id: str) -> ResponseReturnValue:
@@ -80,7 +80,7 @@ def read_feedback(state: ServiceState, trace_id: str) -> ResponseReturnValue:
 
 def delete_feedback(state: ServiceState, trace_id: str) -> ResponseReturnValue:
     _set_feedback(state, trace_id, None)
-    return _empty(204)
+    return empty(204)
 
 
 def _find(state: ServiceState, trace_id: str) -> Document:
@@ -98,7 +98,7 @@ def _set_feedback(state: ServiceState, trace_id: str, feedback: Any) -> None:
         raise HttpError(404)
 
 
-def _read_json(state: ServiceState) -> dict[str, Any]:
+def read_json(state: ServiceState) -> dict[str, Any]:
     return parse_object(
         request.get_data(),
         state.deployment.settings.limits.max_json_depth,
@@ -109,7 +109,7 @@ def _read_json(state: ServiceState) -> dict[str, Any]:
 
 def _read_trace_query(state: ServiceState) -> TraceQuery:
     try:
-        return TraceQuery.model_validate(_read_json(state))
+        return TraceQuery.model_validate(read_json(state))
     except ValidationError as error:
         problems = problems_of(error)
     for problem in problems:
@@ -121,7 +121,7 @@ def _read_trace_query(state: ServiceState) -> TraceQuery:
     raise unprocessable(problems)
 
 
-def _empty(status: int) -> Response:
+def empty(status: int) -> Response:
     response = Response(status=status)
     del response.headers["Content-Type"]
     return response

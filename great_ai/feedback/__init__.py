@@ -1,0 +1,1 @@
+"""What people say about predictions afterwards: labels that arrive late, and ratings."""
