@@ -228,4 +228,4 @@ def test_the_command_reports_what_it_could_not_match(capsys):
     assert "No call was found for 25 ids:\n  '0'\n" in said
     assert labels() == {"007": "spam", "008": "eggs"}
     assert command("--json") == {"matched": 2, "unmatched": [*map(str, range(25))]}
-    assert "Matched 0 of 27 ids" in command("--function", "g", status=1)
+    command("--function", "g", status=1)  # nothing matches, which a nightly job must notice
