@@ -137,6 +137,7 @@ def test_a_regressor_of_whole_prices_leads_with_errors_and_says_a_negative_r2_pl
     page = show("int", [(300_000 - 1000 * i, 200_000 + 1037 * i) for i in range(60)])
 
     expect(page.locator(".figure").first).to_contain_text("MAE")
+    expect(page.locator(".figure", has_text="Accuracy")).to_have_count(0)
     r2 = page.locator(".figure", has_text="R²")
     expect(r2).to_contain_text("worse than always answering the average")
     expect(r2).not_to_contain_text("variance")

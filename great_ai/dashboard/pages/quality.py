@@ -1,6 +1,7 @@
 """Predictions against the feedback that they got."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from great_ai.dashboard import periods, scores
 from great_ai.dashboard.parts import (
@@ -23,6 +24,7 @@ from great_ai.monitoring.quality.results import MISSING, Details, Quality
 from great_ai.utilities.counting import counted
 
 _PERIOD = "all"
+_OF_LABELS = ("accuracy", "macro_f1")
 
 
 def frame(visit: Visit) -> Node:
@@ -53,6 +55,8 @@ def live(visit: Visit) -> Node:
         )
 
     assert quality.details is not None
+    if quality.details.errors and not quality.details.confusion:
+        quality = _without_label_metrics(quality)
     metric = visit.choice("metric", quality.metrics)
     return box(
         "sections",
@@ -64,6 +68,12 @@ def live(visit: Visit) -> Node:
         groups.versions(quality, metric),
         comments,
     )
+
+
+def _without_label_metrics(quality: Quality) -> Quality:
+    """Whole amounts that hardly repeat, such as prices, are all but never exactly right."""
+    metrics = {name: value for name, value in quality.metrics.items() if name not in _OF_LABELS}
+    return replace(quality, metrics=metrics)
 
 
 def _notices(visit: Visit, quality: Quality) -> Iterator[Node]:

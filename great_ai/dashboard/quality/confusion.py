@@ -3,7 +3,7 @@
 from dash import html
 
 from great_ai.dashboard import wording
-from great_ai.dashboard.parts import Node, bar, box, card, note, table
+from great_ai.dashboard.parts import Node, Tone, bar, box, card, note, table
 from great_ai.dashboard.quality.names import told_apart
 from great_ai.monitoring.scores.results import OTHER, ConfusionMatrix
 
@@ -28,7 +28,7 @@ def matrix(confusion: ConfusionMatrix) -> Node:
         ]
     # The row of a label that no feedback has is kept, because it says what its number stands for.
     rows = [
-        [names[i], *(_cell(count, sum(counts), is_right=i == j) for j, count in enumerate(counts))]
+        [names[i], *_cells(counts, i, labels[i])]
         for i, counts in enumerate(confusion.counts)
         if any(counts) or titles is not names
     ]
@@ -61,12 +61,18 @@ def commonest(confusion: ConfusionMatrix) -> Node:
     return card("Commonest confusions", mistakes, aside=note("Among all labels"))
 
 
-def _cell(count: int, total: int, *, is_right: bool) -> Node:
+def _cells(counts: list[int], own: int, label: str) -> list[Node]:
+    tones: list[Tone] = ["bad"] * len(counts)
+    tones[own] = "plain" if label == OTHER else "info"
+    return [_cell(count, sum(counts), tone) for count, tone in zip(counts, tones, strict=True)]
+
+
+def _cell(count: int, total: int, tone: Tone) -> Node:
     if not count:
         return "0"
     share = count / total
     return box(
-        f"shade {'info' if is_right else 'bad'}",
+        f"shade {tone}",
         f"{count:,}",
         style={"--share": f"{0.15 + 0.85 * share:.2f}"},
         title=f"{wording.percent(share)} of this row",

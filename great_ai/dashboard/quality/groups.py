@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dash import html
 
-from great_ai.dashboard import scores
+from great_ai.dashboard import scores, wording
 from great_ai.dashboard.parts import Node, badge, box, card, note, table
 from great_ai.dashboard.quality.names import told_apart
 from great_ai.monitoring.quality.results import Quality
@@ -66,18 +66,20 @@ def _table(kind: str, groups: Mapping[str, Score], overall: Score, metric: str) 
 
 
 def _value(score: Score, metric: str) -> Node:
+    if metric not in score.metrics:
+        return box("", wording.MISSING, title=score.problems.get(metric))
     return box(
         "faint" if score.samples < _ENOUGH_SAMPLES else "",
         scores.spelled(score, metric),
-        box("interval", scores.interval(score, metric)),
-        title=score.problems.get(metric),
+        box("interval", scores.interval(score, metric) or "no interval"),
     )
 
 
 def _verdict(score: Score, overall: Score, metric: str, groups: int) -> Node:
     if score.samples < _ENOUGH_SAMPLES:
         return badge("too few to judge")
-    if groups == 1 or metric not in score.intervals:
+    # A user's metric may be a sum, which any part of the calls has less of.
+    if groups == 1 or metric not in score.intervals or metric not in METRICS:
         return None
     # Among many groups, some 95% intervals miss by chance, so they are widened as Bonferroni does.
     quantile = NormalDist().inv_cdf
@@ -87,8 +89,6 @@ def _verdict(score: Score, overall: Score, metric: str, groups: int) -> Node:
     if low <= overall.metrics[metric] <= high:
         return None
     is_lower = high < overall.metrics[metric]
-    if metric not in METRICS:
-        return badge("lower" if is_lower else "higher", "info")
     if is_lower == (metric in LOWER_IS_BETTER):
         return badge("better", "good")
     return badge("worse", "bad")

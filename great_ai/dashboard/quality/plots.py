@@ -55,7 +55,7 @@ def calibration(points: Calibration) -> Node:
     said = "Confidence in the answer"
     if points.label is not None:
         said = f"Probability of {charts.plain(points.label)}"
-    plot = _shares("calibration", [curve], said, "How often it was right", showlegend=False)
+    plot = _shares("calibration", [curve], said, "How often it came true", showlegend=False)
     words = "On the dashed line, a probability comes true as often as it says."
     return card("Calibration", plot, note(words))
 
