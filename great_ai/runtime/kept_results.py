@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar, cast
 from weakref import WeakValueDictionary
 
+from great_ai.runtime.background import BackgroundResults
+
 R = TypeVar("R")
 
 _TRIFLING_SECONDS = 0.05
@@ -50,6 +52,7 @@ class KeptResults:
         self._by_source = ResultsBySource()
         self._kept: dict[Hashable, _Kept] = {}
         self._clearings = 0
+        self.background = BackgroundResults()
 
     def get(
         self, kind: str, key: Hashable, compute: Callable[[], R], check: Callable[[], None]
@@ -81,6 +84,7 @@ class KeptResults:
             self._kept.clear()
             self._by_source = ResultsBySource()
             self._clearings += 1
+        self.background.clear()
 
     def _recall(self, key: Hashable) -> _Kept | None:
         with self._lock:

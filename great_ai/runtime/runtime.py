@@ -8,6 +8,7 @@ from great_ai.models.live import LiveModels
 from great_ai.runtime.cache_budget import CacheBudget
 from great_ai.runtime.context import Context
 from great_ai.runtime.erasures import ErasureWatch
+from great_ai.runtime.folding import Folder
 from great_ai.runtime.kept_results import KeptResults
 from great_ai.runtime.request_memory import RequestMemory, Share
 from great_ai.runtime.retaining import Retainer
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from great_ai.serving.dispatcher import Dispatcher
 
 _ALIAS_SECONDS = 2
+_FOLDING_SECONDS = 2
 _GAUGE_SECONDS = 1
 _RETENTION_SECONDS = 2
 _ROOM_SECONDS = 10
@@ -59,6 +61,7 @@ class Runtime:
         self.erasures = self._new_erasure_watch()
         self.upkeep = self._new_upkeep()
         self._retainer = Retainer()
+        self._folder = Folder()
         self.lock = threading.RLock()
         self._keeps_stores = keeps_stores
         self._context: Context | None = None
@@ -176,11 +179,15 @@ class Runtime:
         upkeep.add(self._load_models, _ALIAS_SECONDS)
         upkeep.add(self.refresh_gauges, _GAUGE_SECONDS)
         upkeep.add(self._apply_retention, _RETENTION_SECONDS)
+        upkeep.add(self._fold, _FOLDING_SECONDS)
         upkeep.add(self._watch_room, _ROOM_SECONDS)
         return upkeep
 
     def _apply_retention(self) -> None:
         self._retainer.apply(self.settings.retention, self.stores, self.upkeep.pause)
+
+    def _fold(self) -> None:
+        self._folder.run(self.settings.retention, self.stores, self.upkeep.pause)
 
     def _watch_room(self) -> None:
         self.stores.recorder.losses.save()

@@ -17,6 +17,7 @@ from great_ai.tracing.driver import TracingDatabaseDriver
 from great_ai.tracing.own_driver import collection_of
 from great_ai.tracing.ratings import Opinion
 from great_ai.tracing.recorder import Recorder
+from great_ai.tracing.rollups.journal import Journal
 from great_ai.tracing.spool import Spool
 from great_ai.values.encoding import Json
 
@@ -74,6 +75,10 @@ class Stores:
     def room(self) -> RoomWatch:
         return RoomWatch(self.traces, self.home)
 
+    @cached_property
+    def refusals(self) -> Journal:
+        return Journal(self.home / "spool", self.traces.location)
+
     def find_trace(self, trace_id: str) -> Document | None:
         """A stored trace. Raises `StorageError` while it may still be on its way."""
         may_be_waiting = self._has_waiting_traces()
@@ -102,6 +107,7 @@ class Stores:
         if self._recorder is not None:
             self._recorder.close()
         if self._opened is not None:
+            self.refusals.close()
             self.traces.close()
 
     def _has_waiting_traces(self) -> bool:

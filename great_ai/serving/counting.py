@@ -24,11 +24,11 @@ def status_code(outcome: Outcome) -> int:
     """How a call ended as an HTTP status, which is how the metrics say it for every protocol."""
     # These also come out of a function that has submitted a call to another.
     if isinstance(outcome.error, UnavailableError | DeadlineError):
-        return _code_of(outcome.error)
+        return code_of(outcome.error)
     return _CODES[outcome.status]
 
 
-def _code_of(error: BaseException) -> int:
+def code_of(error: BaseException) -> int:
     match error:
         case UnavailableError():
             return 503
@@ -65,7 +65,7 @@ class Counts:
 
     def add_error(self, error: BaseException, arrived_at: float) -> None:
         """Count a request that did not get as far as a call's outcome."""
-        self._add(_code_of(error), arrived_at, None)
+        self._add(code_of(error), arrived_at, None)
 
     def _add(self, code: int, arrived_at: float, lookup: str | None) -> None:
         if not self._unwritten:

@@ -16,6 +16,7 @@ from great_ai.runtime import Runtime
 from great_ai.serving import slow
 from great_ai.serving.counting import Counts
 from great_ai.serving.model_gate import ModelGate
+from great_ai.serving.refusals import Refusals
 from great_ai.serving.runners import Runner, runner_for
 from great_ai.serving.served_call import Begin, ServedCall
 
@@ -37,6 +38,7 @@ class Dispatcher:
         self.function = function
         self.endpoint = Endpoint(function)
         self.counts = Counts(runtime.metrics, runtime.metrics.label_of(function))
+        self.refusals = Refusals(runtime, function)
         self.admitted = 0
         self.all_models = ModelGate(runtime, function, with_helpers=True)
         self.own_models = ModelGate(runtime, function, with_helpers=False)
@@ -81,7 +83,7 @@ class Dispatcher:
                 loop.call_soon(self._admit_arrivals, loop)
             await call.receipt
         except BaseException as error:
-            self.counts.add_error(error, arrived_at)
+            self.count_error(error, arrived_at)
             if call.has_begun and not isinstance(error, Exception):
                 await self._give_up(call, error)
             raise
@@ -101,8 +103,14 @@ class Dispatcher:
             error = UnavailableError("The function is not returning. Try again.")
         else:
             return
-        self.counts.add_error(error, arrived_at)
+        self.count_error(error, arrived_at)
         raise error
+
+    def count_error(self, error: BaseException, arrived_at: float) -> None:
+        """Count a request that did not get as far as a call's outcome."""
+        self.counts.add_error(error, arrived_at)
+        if isinstance(error, Exception):  # the others mean that the caller was cancelled
+            self.refusals.add(error)
 
     @property
     def queued(self) -> int:

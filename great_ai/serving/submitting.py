@@ -45,7 +45,7 @@ async def submit(endpoint: Endpoint, args: tuple[Any, ...], kwargs: dict[str, An
             try:
                 make_room_for((args, kwargs), share)
             except UnavailableError as error:
-                dispatcher.counts.add_error(error, arrived_at)
+                dispatcher.count_error(error, arrived_at)
                 raise
         args, kwargs = _copies(args, kwargs)
         begin = partial(endpoint.begin_python, args=args, kwargs=kwargs)

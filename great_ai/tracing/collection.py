@@ -16,6 +16,7 @@ from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.keys import keys_of
 from great_ai.tracing.query import Query
 from great_ai.tracing.ratings import Opinion, RatingSummary
+from great_ai.tracing.rollups.base import Rollups
 from great_ai.tracing.state.base import SharedState
 from great_ai.tracing.usage import Usage
 from great_ai.values.encoding import Json, clean_text
@@ -74,6 +75,17 @@ class Collection(ABC):
         from great_ai.tracing.state.files import FileState
 
         return FileState(home() / "state", self.location)
+
+    @cached_property
+    def rollups(self) -> Rollups:
+        """The counts of calls. A store that has its own must keep them right as it writes."""
+        from great_ai.tracing.rollups.scanned import ScannedRollups
+
+        return ScannedRollups(self, home() / "state")
+
+    def insert_counted(self, records: Sequence[Record]) -> None:
+        """As `insert`, for deleted traces that come back, and that the rollups still hold."""
+        self.insert(records)
 
     def fetch(self, trace_id: str, attachments: Wanted = "all") -> Document | None:
         return next(iter(self.fetch_many([clean_text(trace_id)], attachments)), None)

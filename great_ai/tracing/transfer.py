@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.ratings import Opinion
+from great_ai.tracing.rollups.returning import Returns
 
 _BATCH_RECORDS = 1000
 _BATCH_BYTES = 16 * 2**20
@@ -26,7 +27,7 @@ class Tally:
 
 def merge(documents: Iterable[Document], target: Collection) -> Tally:
     """Add the traces that a store lacks. One that it has can only gain feedback or a rating."""
-    tally = Tally()
+    tally, returns = Tally(), Returns(target.rollups)
     for batch in _batches(documents):
         known = target.fetch_many([record.document["trace_id"] for record in batch])
         has_feedback = {each["trace_id"]: each["feedback"] is not None for each in known}
@@ -38,8 +39,11 @@ def merge(documents: Iterable[Document], target: Collection) -> Tally:
             elif feedback is not None and not has_feedback[trace_id]:
                 answers[trace_id] = feedback
             has_feedback[trace_id] = has_feedback.get(trace_id) or feedback is not None
-        if new:
-            target.insert(new)
+        uncounted, counted = returns.split(new)
+        if counted:
+            target.insert_counted(counted)
+        if uncounted:
+            target.insert(uncounted)
         if answers:
             target.set_feedback_many(answers)
         _add_ratings(batch, known, target)

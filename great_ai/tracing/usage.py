@@ -8,6 +8,8 @@ from typing import NamedTuple
 class Disk(NamedTuple):
     free_bytes: int
     total_bytes: int
+    device: int | None = None
+    """What tells this machine's disks apart. A server's disk has none."""
 
 
 class Usage(NamedTuple):
@@ -22,4 +24,4 @@ def disk_of(path: Path) -> Disk:
     """The disk that holds a path, which need not exist yet."""
     existing = next(each for each in (path, *path.absolute().parents) if each.exists())
     space = shutil.disk_usage(existing)
-    return Disk(space.free, space.total)
+    return Disk(space.free, space.total, existing.stat().st_dev)

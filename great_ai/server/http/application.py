@@ -50,8 +50,9 @@ class Application:
         self._deployment = deployment
         self._options = options or HttpOptions()
         self._state = ServiceState(deployment, self._options.collect_metrics)
-        by_name = [f"/predict/{name}" for name in deployment.functions]
-        self._router = Router(ROUTES, frequent_paths=["/predict", *by_name])
+        self._predicting = {f"/predict/{name}": each for name, each in deployment.functions.items()}
+        self._predicting["/predict"] = deployment.first
+        self._router = Router(ROUTES, frequent_paths=self._predicting)
         flask_app: Any = create_flask_app(ROUTES, self._state)
         self._flask: Any = WSGIMiddleware(flask_app)
         self._started_in: Runtime | None = None
@@ -75,6 +76,8 @@ class Application:
             reply: Reply = await route.handler(self._state, request, **variables)
         except HttpError as error:
             reply = error.reply
+            if reply.trace_id is None:
+                await self._count_refusal(request, error)
 
         if options.logs_access:
             log_request(request, reply.status, reply.trace_id)
@@ -102,6 +105,13 @@ class Application:
                 raise key_page.explain(refusal, request) from None
         route = self._router.choose(match, method, request.path, runtime.settings.route_config)
         return route, match.variables
+
+    async def _count_refusal(self, request: Request, error: HttpError) -> None:
+        """A function counts its own refusals, but never sees those for a key or an origin."""
+        function = self._predicting.get(request.path)
+        if function and request.scope["method"] == "POST" and error.status_code in (401, 403):
+            self._deployment.dispatcher(function).refusals.add(error)
+        await asyncio.sleep(0)  # the refusal is written down before its answer leaves
 
     def _start(self) -> None:
         self._started_in = self._deployment.runtime

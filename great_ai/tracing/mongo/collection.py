@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 
 from bson.errors import InvalidDocument
-from pymongo import IndexModel, ReplaceOne, errors
+from pymongo import IndexModel, errors
 from pymongo.database import Database
 
 from great_ai.errors import StorageError
@@ -26,6 +26,7 @@ from great_ai.tracing.mongo.translation import HAS_FEEDBACK, LACKS_FEEDBACK, Tra
 from great_ai.tracing.mongo.usage import Meter
 from great_ai.tracing.query import Query
 from great_ai.tracing.ratings import Opinion, RatingSummary, with_opinion
+from great_ai.tracing.rollups.mongo import groups, rollups
 from great_ai.tracing.state.mongo import MongoState
 from great_ai.tracing.usage import Usage
 from great_ai.utilities.iterables import chunk
@@ -44,6 +45,7 @@ _INDEXES = [
         for field in MONITORED_KEY_FIELDS
     ),
     ratings.INDEX,
+    *groups.INDEXES,
 ]
 _INDEXING_WAIT_SECONDS = 0.5
 _AT_ONCE = 1000
@@ -63,10 +65,17 @@ class MongoCollection(Collection):
         self._database = connection.database
         self.blocks: MongoBlocks = MongoBlocks(connection)
         self.state = MongoState(connection)
+        self.rollups = rollups.MongoRollups(connection)
         self._meter = Meter()
         self._asked_for_indexes: set[_IndexMaker] = set()
 
     def insert(self, records: Sequence[Record], *, replace: bool = False) -> None:
+        self._insert(records, replace=replace, is_counted=False)
+
+    def insert_counted(self, records: Sequence[Record]) -> None:
+        self._insert(records, replace=False, is_counted=True)
+
+    def _insert(self, records: Sequence[Record], *, replace: bool, is_counted: bool) -> None:
         for whole in chunk(records, _AT_ONCE):
             part, contents = detach(whole)
             with self._database(timeout=None) as database:
@@ -78,7 +87,7 @@ class MongoCollection(Collection):
                     changing = Attachments(database).changing(trace_ids, contents)
                 with changing, outdating(database, trace_ids if replace else [], labelled):
                     stored = [layout.to_stored(record, database) for record in part]
-                    self._write(stored, database, replace)
+                    self._write(rollups.marked(stored, is_counted), database, replace)
             if contents:
                 self._ask_for_indexes(attached.create_indexes)
         self._ask_for_indexes(_create_indexes)
@@ -103,23 +112,27 @@ class MongoCollection(Collection):
     def _write(self, documents: list[Stored], database: Database[Stored], replace: bool) -> None:
         try:
             if replace:
-                database.traces.bulk_write(
-                    [ReplaceOne({"_id": each["_id"]}, each, upsert=True) for each in documents]
-                )
-            else:
+                documents = [each for each in documents if not rollups.replace(database, each)]
+            if documents:
                 database.traces.insert_many(documents, ordered=False)
         except (InvalidDocument, OverflowError) as error:
             raise RefusedError(f"A trace does not fit into {self.location}: {error}.") from None
+        except errors.WriteError as error:
+            raise RefusedError(self._refusal("A trace", error.code)) from None
         except errors.BulkWriteError as error:
             if error.details["writeConcernErrors"]:
                 raise
             for refusal in error.details["writeErrors"]:
                 if refusal["code"] != DUPLICATE_KEY:
                     trace_id = documents[refusal["index"]]["_id"]
-                    raise RefusedError(
-                        f"Trace {trace_id} was refused with code {refusal['code']} by "
-                        f"{self.location}. Check the rules of its collection `traces`."
-                    ) from None
+                    message = self._refusal(f"Trace {trace_id}", refusal["code"])
+                    raise RefusedError(message) from None
+
+    def _refusal(self, subject: str, code: int | None) -> str:
+        return (
+            f"{subject} was refused with code {code} by {self.location}. Check the rules of its "
+            "collection `traces`."
+        )
 
     def fetch_many(self, trace_ids: Sequence[str], attachments: Wanted = "none") -> list[Document]:
         with self._database() as database:
@@ -163,10 +176,10 @@ class MongoCollection(Collection):
                 outdating(database, [trace_id]),
             ):
                 new = layout.to_stored(record, database)
-                result = database.traces.replace_one(if_unchanged(old), new)
+                is_written = rollups.rewrite(database, old, new, if_unchanged(old))
             if contents:
                 self._ask_for_indexes(attached.create_indexes)
-            if result.matched_count:
+            if is_written:
                 return True
 
     def ratings(self, query: Query) -> RatingSummary:
@@ -188,6 +201,7 @@ class MongoCollection(Collection):
         condition = LACKS_FEEDBACK if spare_feedback else {}
         for part in chunk(map(clean_text, trace_ids), _AT_ONCE):
             with self._database(timeout=None) as database:
+                rollups.fold_before_deleting(database, part)
                 attachments = Attachments(database)
                 maybe_labelled = [] if spare_feedback else part
                 with (

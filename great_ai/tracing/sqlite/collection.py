@@ -18,6 +18,7 @@ from great_ai.tracing.formats import parse
 from great_ai.tracing.keys import KEY_FIELDS, keys_of
 from great_ai.tracing.query import Query
 from great_ai.tracing.ratings import Opinion, RatingSummary
+from great_ai.tracing.rollups.sqlite import SqliteRollups
 from great_ai.tracing.sqlite import attached, ratings
 from great_ai.tracing.sqlite.database import Database
 from great_ai.tracing.sqlite.feedback import write_many
@@ -38,6 +39,10 @@ _LARGEST_COPIED_BYTES = 4096
 # Fibonacci hashing, which needs no more of a row than an index holds.
 _MIXED = "rowid * 2654435769 % 4294967296"
 _NUL = "\\u0000"
+# Not INSERT OR REPLACE, which would give the trace a new rowid, and the rollups a new call.
+_UPDATE = """UPDATE traces SET created = ?2, tag_set = ?3, has_feedback = ?4, has_nul = ?5,
+        original_execution_time_ms = ?6, is_plain = ?7, logged_values = ?8, document = ?9
+    WHERE trace_id = ?1"""
 
 
 class SqliteCollection(Collection):
@@ -50,6 +55,7 @@ class SqliteCollection(Collection):
         self._space = Space(self._database)
         self.state = SqliteState(self._database)
         self.blocks: SqliteBlocks = SqliteBlocks(self._database, self._space)
+        self.rollups: SqliteRollups = SqliteRollups(self._database, self._space)
         self._tag_sets: dict[tuple[str, ...], int] = {}
 
     def exists(self) -> bool:
@@ -72,7 +78,20 @@ class SqliteCollection(Collection):
         records, contents = detach(records)
         sizes = [len(record.json) for record in records]
         self._space.require(sum(sizes) + sum(map(len, contents.values())))
-        self._write(records, contents, replace=replace)
+        if not replace:
+            return self._write(records, contents, replace=False)
+        with self.rollups.replacing(self._prepare(records)):
+            return self._write(records, contents, replace=True)
+
+    def insert_counted(self, records: Sequence[Record]) -> None:
+        with self.rollups.restoring(self._prepare(records)):
+            self.insert(records)
+
+    def _prepare(self, records: Sequence[Record]) -> list[str]:
+        """Their ids. Their tags are stored first, as a rollback would void the cached numbers."""
+        for tags in {tuple(record.document["tags"]) for record in records} - self._tag_sets.keys():
+            self._intern(tags)
+        return [record.document["trace_id"] for record in records]
 
     def _write(self, records: Sequence[Record], contents: Contents, *, replace: bool) -> None:
         # Many rows in one statement: each call into SQLite gives the interpreter lock away, and
@@ -80,8 +99,10 @@ class SqliteCollection(Collection):
         writes = []
         for start in range(0, len(records), _ROWS_A_STATEMENT):
             part = records[start : start + _ROWS_A_STATEMENT]
-            cells = list(chain.from_iterable(map(self._row, part)))
-            writes.append((_insertion(len(part), replace), cells))
+            rows = list(map(self._row, part))
+            writes.append((_insertion(len(part)), list(chain.from_iterable(rows))))
+            if replace:
+                writes += [(_UPDATE, list(row)) for row in rows]
             for keys in chunk(_keys(part), _KEYS_A_STATEMENT):
                 writes.append((_insertion_of_keys(len(keys)), list(chain.from_iterable(keys))))
         linked = [record for record in records if replace or "attachments" in record.document]
@@ -191,7 +212,7 @@ class SqliteCollection(Collection):
             return
         condition = "NOT has_feedback" if spare_feedback else "1"
         for part in chunk(map(clean_text, trace_ids), _IDS_A_STATEMENT):
-            with self._space.freeing(self._bytes_of(part)):
+            with self._space.freeing(self._bytes_of(part)), self.rollups.deleting(part):
                 statement = f"DELETE FROM traces WHERE {_among(part)} AND {condition}"
                 self._database.write(statement, part)
 
@@ -277,9 +298,9 @@ def _document(text: str, attachments: Wanted, connection: sqlite3.Connection) ->
 
 
 @lru_cache
-def _insertion(rows: int, replace: bool) -> str:
+def _insertion(rows: int) -> str:
     values = ", ".join(["(?, ?, ?, ?, ?, ?, ?, ?, ?)"] * rows)
-    return f"INSERT OR {'REPLACE' if replace else 'IGNORE'} INTO traces VALUES {values}"
+    return f"INSERT OR IGNORE INTO traces VALUES {values}"
 
 
 def _keys(records: Sequence[Record]) -> list[tuple[str, str, str]]:

@@ -94,7 +94,41 @@ _RATINGS = (
     END""",
 )
 
+_ROLLUPS = (
+    """CREATE TABLE rollups (
+        function TEXT NOT NULL,
+        width INTEGER NOT NULL,
+        start INTEGER NOT NULL,
+        models TEXT NOT NULL,
+        status TEXT NOT NULL,
+        reason TEXT NOT NULL,
+        sums TEXT NOT NULL,
+        UNIQUE (function, width, start, models, status, reason)
+    )""",
+    """CREATE TABLE rollup_progress (
+        last_folded TEXT,
+        revision INTEGER NOT NULL,
+        thinned_before INTEGER NOT NULL
+    )""",
+    "INSERT INTO rollup_progress VALUES (NULL, 0, 0)",
+    """CREATE TRIGGER delete_last_folded AFTER DELETE ON traces
+    WHEN old.trace_id = (SELECT last_folded FROM rollup_progress) BEGIN
+        UPDATE rollup_progress SET last_folded = (
+            SELECT trace_id FROM traces WHERE rowid < old.rowid ORDER BY rowid DESC LIMIT 1
+        );
+    END""",
+    """CREATE TABLE refusals (
+        id TEXT NOT NULL UNIQUE,
+        size INTEGER NOT NULL,
+        first TEXT NOT NULL,
+        last TEXT NOT NULL,
+        content BLOB NOT NULL
+    )""",
+    "CREATE INDEX refusals_by_time ON refusals (last, first)",
+)
+
 _VERSION_4 = (
+    *_ROLLUPS,
     *_RATINGS,
     *_LABELLED_BLOCKS,
     *_SHARED_STATE,

@@ -46,7 +46,7 @@ async def predict(state: ServiceState, request: Request, function: str | None = 
         try:
             body = await request.read_body(dispatcher.runtime.settings.limits, share)
         except HttpError as error:
-            dispatcher.counts.add_error(error, request.began)
+            dispatcher.count_error(error, request.began)
             raise
         is_large = len(body) > LARGE_BYTES or chosen.signature.converter.decodes_images
         # The list lets `_begin` take the body away, so that a queued call does not hold it too.

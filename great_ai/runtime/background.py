@@ -1,0 +1,63 @@
+"""Results that a page would like to show, but must not wait for."""
+
+import threading
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, wait
+from typing import Any, NamedTuple, TypeVar, cast
+
+R = TypeVar("R")
+
+_USABLE_SECONDS = 60
+
+
+class _Ended(NamedTuple):
+    future: Future[Any]
+    at: float
+
+
+class BackgroundResults:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running: dict[Hashable, Future[Any]] = {}
+        self._ended: dict[Hashable, _Ended] = {}
+
+    def latest(self, key: Hashable, compute: Callable[[], R], deadline: float) -> R | None:
+        """A new result if there is one by the deadline, else that of the last minute, else `None`.
+
+        The work goes on after the deadline, which is by `time.monotonic`. Its error is raised as
+        its result would be given.
+        """
+        with self._lock:
+            if key not in self._running:
+                self._running[key] = Future()
+                arguments = (key, compute, self._running[key])
+                threading.Thread(target=self._run, args=arguments, daemon=True).start()
+            running = self._running[key]
+        wait([running], max(deadline - time.monotonic(), 0))
+        with self._lock:
+            oldest = time.monotonic() - _USABLE_SECONDS
+            self._ended = {name: each for name, each in self._ended.items() if each.at > oldest}
+            ended = self._ended.get(key)
+        return None if ended is None else cast(R, ended.future.result())
+
+    def clear(self) -> None:
+        """Forget every result, and keep none that is being computed."""
+        with self._lock:
+            self._running.clear()
+            self._ended.clear()
+
+    def _run(self, key: Hashable, compute: Callable[[], object], future: Future[Any]) -> None:
+        result, failure = None, None
+        try:
+            result = compute()
+        except Exception as error:
+            failure = error
+        with self._lock:
+            if self._running.get(key) is future:
+                del self._running[key]
+                self._ended[key] = _Ended(future, time.monotonic())
+            if failure is None:
+                future.set_result(result)
+            else:
+                future.set_exception(failure)

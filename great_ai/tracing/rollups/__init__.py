@@ -1,0 +1,1 @@
+"""Counts of calls by minute, hour and day, which answer any period and outlast the traces."""

@@ -1,0 +1,171 @@
+"""Changing the rows exactly once, without a transaction or a lock.
+
+A batch's sums and the ids of its traces are first written into the progress document, unless
+another batch got there first. That decides it. Whoever then finds the batch there finishes it:
+marks the traces, and adds the sums to each row that has not had this batch. Both can be repeated.
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from pymongo import UpdateMany, UpdateOne, errors
+from pymongo.database import Database
+
+from great_ai.errors import StorageError
+from great_ai.tracing.mongo.layout import Stored
+from great_ai.tracing.rollups.base import KEPT_NOTES
+from great_ai.tracing.rollups.entries import Entry, changes_to_rows
+from great_ai.tracing.rollups.mongo.groups import (
+    COUNTED,
+    COUNTED_AS,
+    REVISION,
+    UNFOLDED,
+    Group,
+    entries_as_text,
+    entries_from_text,
+    groups_of,
+)
+from great_ai.tracing.rollups.mongo.view import NOTES, ROWS, MongoView
+from great_ai.values.json_bytes import dump
+
+STEP_TRACES = 2000
+
+_FORMAT = 1
+_PROGRESS = "great_ai_rollup_progress"
+_THE_ONE = {"_id": "progress"}
+_DUPLICATE_KEY = 11000
+_LONGEST_HOLD_SECONDS = 120
+_POLL_SECONDS = 0.05
+
+
+def read_progress(database: Database[Stored]) -> Stored:
+    progress = database[_PROGRESS].find_one(_THE_ONE)
+    if progress is None:
+        return {**_THE_ONE, "format": _FORMAT, "batch": 0, "hold_until": 0}
+    if progress["format"] > _FORMAT:
+        raise StorageError("The counts of calls are in a newer format. Upgrade great-ai.")
+    return progress
+
+
+def settled_progress(database: Database[Stored]) -> Stored:
+    """The progress, once its last batch is finished."""
+    progress = read_progress(database)
+    if "unfinished" in progress:
+        _finish(database, progress["batch"], progress["unfinished"])
+    return progress
+
+
+def hold(database: Database[Stored], seconds: float) -> float:
+    """Ask writers to wait, and return until when. No count is wrong if one does not."""
+    until = time.time() + min(seconds, _LONGEST_HOLD_SECONDS)
+    database[_PROGRESS].update_one(_THE_ONE, {"$set": {"hold_until": until}})
+    return until
+
+
+def release(database: Database[Stored], until: float) -> None:
+    database[_PROGRESS].update_one({**_THE_ONE, "hold_until": until}, {"$set": {"hold_until": 0}})
+
+
+def is_held(progress: Stored) -> bool:
+    # A hold that lies further ahead comes from a clock that is wrong.
+    return bool(0 < progress["hold_until"] - time.time() <= _LONGEST_HOLD_SECONDS)
+
+
+def turn_to_write(database: Database[Stored]) -> Stored:
+    while is_held(progress := settled_progress(database)):
+        time.sleep(_POLL_SECONDS)
+    return progress
+
+
+def fold_step(
+    database: Database[Stored], progress: Stored, condition: Stored, index: str = ""
+) -> int | None:
+    """Fold the oldest matches, and count them. `None` if somebody else's batch came first."""
+    stages = [{"$match": UNFOLDED | condition}, {"$sort": {"created": 1}}, {"$limit": STEP_TRACES}]
+    groups = list(groups_of(database, stages, with_ids=True, index=index))
+    if groups and not commit(database, progress, MongoView(database).changes(groups), groups):
+        return None
+    return sum(len(group.ids) for group in groups)
+
+
+def fold_all(database: Database[Stored], condition: Stored, index: str = "") -> None:
+    wanted = [{"$match": UNFOLDED | condition}, {"$limit": 1}]
+    # Mostly there is nothing to fold, and then no hold is waited for.
+    while list(groups_of(database, wanted, index=index)):
+        fold_step(database, turn_to_write(database), condition, index)
+
+
+def commit(
+    database: Database[Stored],
+    progress: Stored,
+    entries: Iterable[Entry],
+    groups: Sequence[Group] = (),
+    note: Stored | None = None,
+) -> bool:
+    """Make this the batch that follows `progress`, and say whether it was in time for that."""
+    number = progress["batch"] + 1
+    batch = {
+        "entries": entries_as_text(entries),
+        "ids": [id for group in groups if group.revision is None for id in group.ids],
+        "replaced": [[*group.ids, group.revision] for group in groups if group.revision],
+        "note": note,
+    }
+    try:
+        database[_PROGRESS].update_one(
+            {**_THE_ONE, "batch": progress["batch"]},
+            {
+                "$set": {"batch": number, "unfinished": batch},
+                "$setOnInsert": {"format": _FORMAT, "hold_until": 0},
+            },
+            upsert=True,
+        )
+    except errors.DuplicateKeyError:
+        return False
+    _finish(database, number, batch)
+    return True
+
+
+def _finish(database: Database[Stored], number: int, batch: Stored) -> None:
+    # The revisions keep a slow process from marking a trace that has been replaced since.
+    mark = {"$set": {COUNTED: True}, "$unset": {COUNTED_AS: True}}
+    marks: list[UpdateMany | UpdateOne] = [
+        UpdateOne({"_id": id, REVISION: revision}, mark) for id, revision in batch["replaced"]
+    ]
+    marks.append(UpdateMany({"_id": {"$in": batch["ids"]}, REVISION: None}, mark))
+    database.traces.bulk_write(marks, ordered=False)
+
+    _add_to_rows(database, number, entries_from_text(batch["entries"]))
+    if batch["note"] is not None:
+        with suppress(errors.DuplicateKeyError):
+            database[NOTES].insert_one({**batch["note"], "batch": number})
+        for newest_unwanted in database[NOTES].find(
+            {}, ["batch"], sort=[("batch", -1)], skip=KEPT_NOTES, limit=1
+        ):
+            database[NOTES].delete_many({"batch": {"$lte": newest_unwanted["batch"]}})
+    database[_PROGRESS].update_one({**_THE_ONE, "batch": number}, {"$unset": {"unfinished": True}})
+
+
+def _add_to_rows(database: Database[Stored], number: int, entries: list[Entry]) -> None:
+    updates = []
+    for (width, start, kind), sums in changes_to_rows(entries).items():
+        updates.append(
+            UpdateOne(
+                {"_id": dump([width, start, *kind]).decode(), "batch": {"$lt": number}},
+                {
+                    "$inc": {f"sums.{name}": count for name, count in sums.items()},
+                    "$set": {"batch": number},
+                    "$setOnInsert": {"width": width, "start": start, **kind._asdict()},
+                },
+                upsert=True,
+            )
+        )
+    if not updates:
+        return
+    try:
+        database[ROWS].bulk_write(updates, ordered=False)
+    except errors.BulkWriteError as error:
+        # A row that has had the batch does not match, and cannot be inserted a second time.
+        codes = {each["code"] for each in error.details["writeErrors"]}
+        if codes != {_DUPLICATE_KEY} or error.details["writeConcernErrors"]:
+            raise

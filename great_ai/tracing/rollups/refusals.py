@@ -1,0 +1,58 @@
+"""Requests that never became a call, as lines of a journal and as notes in a store."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from pydantic_core import from_json
+
+from great_ai.tracing.rollups.entries import TURNED_AWAY, Entry, Kind
+from great_ai.tracing.rollups.minutes import MINUTE_CHARACTERS, first_stamp, minute_of
+
+
+class Refusal(NamedTuple):
+    created: str
+    function: str
+    reason: str
+
+
+class Note(NamedTuple):
+    """A piece of a journal. A store keeps it for the times, which a period's edges need."""
+
+    id: str
+    size: int
+    """How many bytes of the journal it stands for."""
+    first: str
+    last: str
+    content: bytes
+    entries: list[Entry]
+
+    @classmethod
+    def of(cls, id: str, lines: bytes) -> "Note":
+        refusals = list(_parse(lines))
+        times = [each.created for each in refusals] or [first_stamp(0)]
+        return cls(id, len(lines), min(times), max(times), zlib.compress(lines), _count(refusals))
+
+
+def entries_in(contents: Iterable[bytes], function: str, since: str, until: str) -> list[Entry]:
+    refusals = (each for content in contents for each in _parse(zlib.decompress(content)))
+    return _count(
+        each for each in refusals if each.function == function and since <= each.created <= until
+    )
+
+
+def _parse(lines: bytes) -> Iterator[Refusal]:
+    for line in lines.splitlines():
+        with suppress(ValueError, TypeError):  # a power cut can leave a damaged line
+            yield Refusal(*from_json(line))
+
+
+def _count(refusals: Iterable[Refusal]) -> list[Entry]:
+    counts = Counter((created[:MINUTE_CHARACTERS], *rest) for created, *rest in refusals)
+    entries = []
+    for (minute, function, reason), count in counts.items():
+        kind = Kind(function, "[]", "refused", reason)
+        entries.append(Entry(minute_of(minute), kind, Counter({TURNED_AWAY: count})))
+    return entries
