@@ -61,12 +61,14 @@ def feature_card(visit: Visit, place: int, name: str, feature: FeatureDrift) -> 
 def _summary(feature: FeatureDrift) -> Node:
     sentences = []
     if feature.status == "drift":
-        sentences.append(f"About {feature.score:.0%} of the traffic has moved.")
+        # A classifier cannot recognise every call that is new.
+        amount = "At least" if feature.kind in ("text", "vector") else "About"
+        sentences.append(f"{amount} {feature.score:.0%} of the traffic has moved.")
         if feature.change is not None and feature.change.began is not None:
             sentences.append(f"It began around {wording.moment(feature.change.began.isoformat())}.")
     if feature.is_against_first_calls:
         first = wording.counted(feature.reference.samples, "call")
-        sentences.append(f"Training data lacks it, so the reference is the model's first {first}.")
+        sentences.append(f"The reference is the model's first {first}, not the training data.")
     return note(" ".join(sentences)) if sentences else None
 
 

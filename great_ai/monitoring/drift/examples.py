@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from great_ai.monitoring.drift.features import Features, Splitter
+from great_ai.monitoring.drift.files import with_files
 from great_ai.monitoring.period import Period
 from great_ai.monitoring.sampling import NEWEST_FIRST, Reader, within_budget
 from great_ai.monitoring.stored import is_prediction, is_readable
@@ -88,9 +89,7 @@ class Calls:
 
     def latest_documents(self) -> list[Document]:
         """A few, to see in what form the function is served."""
-        query = replace(
-            self._query(Period()), sort=NEWEST_FIRST, take=_LOOKED_AT, attachments="none"
-        )
+        query = replace(self._query(Period()), sort=NEWEST_FIRST, take=_LOOKED_AT)
         return list(filter(_is_served, self._reader.traces.select(query)))
 
     def earliest(self) -> list[Example]:
@@ -110,28 +109,29 @@ class Calls:
                 else:
                     low = middle
             since = timestamp(high)
-        query = replace(self._query(Period()), since=since, take=REFERENCE_SIZE, attachments="none")
+        query = replace(self._query(Period()), since=since, take=REFERENCE_SIZE)
         documents = filter(_is_served, within_budget(self._reader.traces.select(query)))
         calls = [to_example(document, {}, self._function) for document in documents]
         return [each for each in calls if each.models == call.models]
 
     def _first_answered(self, since: str | None) -> Document | None:
-        query = replace(self._query(Period()), since=since, take=_LOOKED_AT, attachments="none")
+        query = replace(self._query(Period()), since=since, take=_LOOKED_AT)
         answered = [each for each in self._reader.traces.select(query) if each["status"] == "ok"]
         return answered[0] if answered else None
 
     def _query(self, period: Period) -> Query:
         since, until = period.stamps(self._reader.now)
-        return replace(self._reader.online(), since=since, until=until, attachments="all")
+        return replace(self._reader.online(), since=since, until=until, attachments="none")
 
     def _read(self, query: Query) -> list[Example]:
         return self._examples(self._reader.traces.select(query))
 
     def _examples(self, documents: Iterable[Document]) -> list[Example]:
-        return in_order(
-            to_example(call, arguments_of(call, self._function), self._function)
-            for call in within_budget(filter(_is_served, documents))
-        )
+        examples = []
+        for document in within_budget(filter(_is_served, documents)):
+            call = with_files(document, self._reader.traces, even_if_measured=False)
+            examples.append(to_example(call, arguments_of(call, self._function), self._function))
+        return in_order(examples)
 
 
 def apart(earliest: list[Example], recent: list[Example]) -> tuple[list[Example], list[Example]]:

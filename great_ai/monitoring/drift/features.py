@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from great_ai.monitoring.drift import images
+from great_ai.monitoring.drift import files, images
 from great_ai.values.decoding import decode
-from great_ai.values.encoding import TAG, Json, content_of, encode
+from great_ai.values.encoding import TAG, Json, encode
 from great_ai.values.wire import untag
 
 Features: TypeAlias = dict[str, Any]
@@ -90,7 +90,9 @@ class Splitter:
             case "array" if "base64" in stored:
                 self._add_array(name, decode(stored), depth)
             case "bytes" | "image":
-                self._add_file(name, content_of(stored))
+                self._add_file(name, files.measure(stored))
+            case "summary" if measured := files.remembered(stored):
+                self._add_file(name, measured)
             case "int":
                 self.features[name] = as_number(decode(stored))
             case "timedelta":
@@ -153,13 +155,12 @@ class Splitter:
         for position, number in enumerate(numbers.tolist()):
             self.features[f"{name}[{position}]"] = as_number(number)
 
-    def _add_file(self, name: str, content: bytes) -> None:
-        self.features[f"{name}.bytes"] = float(len(content))
-        measures = images.measure_file(content)
-        if measures is None:
+    def _add_file(self, name: str, file: files.Measured) -> None:
+        self.features[f"{name}.bytes"] = float(file.size)
+        if file.of_image is None:
             self.features[name] = Unread("It is no image, so only its size is watched.")
         else:
-            self._add_measures(name, measures)
+            self._add_measures(name, file.of_image)
 
     def _add_measures(self, name: str, measures: dict[str, float]) -> None:
         for measure, value in measures.items():

@@ -19,14 +19,14 @@ def measure_file(content: bytes) -> dict[str, float] | None:
         image = open_image(content)
         width, height = image.size
         image.draft(None, (_THUMBNAIL, _THUMBNAIL))  # a JPEG is then decoded at a smaller scale
-        # Pillow warns of a palette's transparency unless it is kept.
-        image = image.convert({"P": "RGBA", "I;16": "F"}.get(image.mode, image.mode))
-        if image.mode != "F":
-            image = image.convert("RGB")
+        if image.mode == "P":  # Pillow warns if a palette's transparency is dropped in one step
+            image = image.convert("RGBA")
+        is_deep = image.mode == "F" or image.mode.startswith("I")
+        image = image.convert("F" if is_deep else "RGB")
         image.thumbnail((_THUMBNAIL, _THUMBNAIL))
     except Exception:  # each of Pillow's decoders has errors of its own
         return None
-    return {"width": width, "height": height, **_measure(np.atleast_3d(image))}
+    return {"width": width, "height": height, **_measure(np.atleast_3d(np.asarray(image)))}
 
 
 def is_picture(array: NDArray[Any]) -> bool:

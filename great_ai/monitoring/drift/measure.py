@@ -99,7 +99,12 @@ class _Measurement:
     def _outputs_against_truth(self) -> list[Feature]:
         truth, recent = self._outputs.add_to_training(self._reference), _answered(self._recent)
         in_truth = names_in(truth) if len(truth) >= FEWEST_SAMPLES else []
-        features = [replace(f, is_estimate=True) for f in self._outputs_of(truth, recent, in_truth)]
+        features = []
+        for feature in self._outputs_of(truth, recent, in_truth):
+            if feature.watched.kind in ("text", "vector"):
+                in_truth.remove(feature.name)  # even a good model has a style of its own
+            else:
+                features.append(replace(feature, is_estimate=True))
 
         # What only a model gives, such as its confidence, is not in the training data.
         others = [name for name in names_in(recent) if is_output(name) and name not in in_truth]

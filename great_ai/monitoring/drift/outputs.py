@@ -66,8 +66,8 @@ class Outputs:
         if isinstance(answer, frozenset):
             splitter.add(f"{OUTPUT}.length", len(answer))
             if kind == "label_sets":
-                labels = sorted(map(str, answer)) or [None]
-                splitter.add(OUTPUT, labels[splitter.pick(len(labels))])
+                labels = sorted(map(str, answer))
+                splitter.add(OUTPUT, labels[splitter.pick(len(labels))] if labels else None)
         elif self._are_classes and answer is not None:
             splitter.add(OUTPUT, f"{answer:.15g}" if type(answer) is float else str(answer))
         elif kind == "other":

@@ -81,8 +81,8 @@ class FeatureDrift:
         p_value: Adjusted for the number of features. Like `score`, `None` without enough data.
         kind: What the values are compared as.
         is_output: Whether it describes the output and not an argument.
-        is_against_first_calls: Training data has no such value, so the model's first calls
-            stand in for it.
+        is_against_first_calls: Training data has nothing like it, so the model's first calls
+            are the reference.
         bins: The name of each bar of a plot: a category, or a range of numbers. A text's bars
             are of its length, and a vector's of its distance from the centre.
         change: `None` without enough data.

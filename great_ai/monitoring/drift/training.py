@@ -11,12 +11,14 @@ from great_ai.monitoring.drift.examples import (
     in_order,
     to_example,
 )
+from great_ai.monitoring.drift.files import with_files
 from great_ai.monitoring.sampling import Reader, within_budget
 from great_ai.monitoring.stored import belongs_to, is_prediction
 from great_ai.prediction.conversion import Converter
 from great_ai.prediction.function import Function
 from great_ai.prediction.path_checks import classes_at
 from great_ai.tracing.attachments import HEAD
+from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document
 from great_ai.tracing.query import Query
 from great_ai.tracing.tags import GROUND_TRUTH, OWNER_PREFIX
@@ -44,8 +46,8 @@ def read_training(reader: Reader, function: Function, served: list[Document]) ->
     """A sample of the examples that fit the function, in the form of the `served` calls."""
 
     def read(*tags: str) -> Training:
-        query = Query(tags=("train", GROUND_TRUTH, *tags), attachments="all")
-        fitting = _Fitting(function, served)
+        query = Query(tags=("train", GROUND_TRUTH, *tags), attachments="none")
+        fitting = _Fitting(reader.traces, function, served)
         found = [
             fitting.example(each) for each in within_budget(reader.uniform(query, REFERENCE_SIZE))
         ]
@@ -62,8 +64,9 @@ def read_training(reader: Reader, function: Function, served: list[Document]) ->
 class _Fitting:
     """Gives an uploaded example the arguments that the function would get for it."""
 
-    def __init__(self, function: Function, served: list[Document]) -> None:
+    def __init__(self, traces: Collection, function: Function, served: list[Document]) -> None:
         self.tables: set[str] = set()
+        self._traces = traces
         self._function = function
         signature = function.signature
         self._bulky = {
@@ -77,6 +80,8 @@ class _Fitting:
             name: Converter({name: signature.annotations[name]}, {name: True})
             for name in self._bulky
         }
+        required = {name for name, is_required in signature.parameters.items() if is_required}
+        self._converts_files = not required or not required <= self._bulky
         calls = [arguments_of(call, function) for call in served]
         self._forms = {name: _usual_form(calls, name) for name in signature.parameters}
 
@@ -84,6 +89,7 @@ class _Fitting:
         """`None` for one that is not this function's, or does not fit it."""
         if not belongs_to(document, self._function.name):
             return None
+        document = with_files(document, self._traces, even_if_measured=self._converts_files)
         try:
             arguments = self._arguments(document)
         except Exception:  # a user's validator may raise anything

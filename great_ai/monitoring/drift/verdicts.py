@@ -93,18 +93,18 @@ def _change(feature: Feature, finding: Finding) -> Change:
 
 
 def _examples(feature: Feature, finding: Finding) -> list[ExampleCall]:
-    """The calls that show the change best, each with another value. The newest win a tie."""
+    """The calls that show the change best, with different values first. The newest win a tie."""
     calls = feature.recent[::-1]
     values = feature.values_in(calls)
     marks = np.nan_to_num(finding.mark(values))
-    examples: dict[str, ExampleCall] = {}
-    for position in np.argsort(-marks, kind="stable"):
-        if marks[position] <= 0 or len(examples) == _MOST_EXAMPLES:
-            break
-        call, shown = calls[position], _shown(values[position])
-        example = ExampleCall(call.trace_id, call.created, shown)
-        examples.setdefault(call.trace_id if shown is None else shown, example)
-    return list(examples.values())
+    first_of_value: dict[str | None, ExampleCall] = {}
+    others = []
+    for position in np.argsort(-marks, kind="stable")[: (marks > 0).sum()]:
+        call = calls[position]
+        example = ExampleCall(call.trace_id, call.created, _shown(values[position]))
+        if first_of_value.setdefault(example.value, example) is not example:
+            others.append(example)
+    return [*first_of_value.values(), *others][:_MOST_EXAMPLES]
 
 
 def _shown(value: object) -> str | None:

@@ -21,7 +21,7 @@ def test_postcodes_that_all_become_one_show_that_value(rng):
     feature = drift.features["x"]
     assert (feature.kind, feature.status, feature.score) == ("category", "drift", 1)
     assert feature.new_values == [("00000", 0, 1)]
-    assert [example.value for example in feature.examples] == ["00000"]
+    assert [example.value for example in feature.examples] == ["00000"] * 5
 
 
 def test_country_codes_that_all_become_a_known_one_show_that_value(rng):

@@ -17,8 +17,10 @@ from great_ai import (
     ProbabilityOutput,
     add_ground_truth,
     parameter,
+    runtime,
 )
-from tests.monitoring.drift.traffic import drift_of, send, statuses
+from great_ai.monitoring.drift import images
+from tests.monitoring.drift.traffic import MONEY, SPORT, drift_of, send, statuses, title
 from tests.monitoring.history import call, monitor_of, store
 
 
@@ -253,7 +255,7 @@ def test_an_uploaded_column_is_the_reference_of_the_argument_of_its_name(rng):
 
 
 @pytest.mark.parametrize("as_text", [False, True])
-def test_uploaded_photos_are_the_reference_of_photos_that_grow_dark(rng, as_text):
+def test_uploaded_photos_are_the_reference_of_photos_that_grow_dark(rng, as_text, monkeypatch):
     @GreatAI.create
     def predict(photo: Image.Image):
         return 1
@@ -275,6 +277,12 @@ def test_uploaded_photos_are_the_reference_of_photos_that_grow_dark(rng, as_text
     assert drift.reference == "train"
     measures = {name: statuses(drift)[f"photo.{name}"] for name in ("brightness", "sharpness")}
     assert measures == {"brightness": "drift", "sharpness": "ok"}
+
+    # They are measured once, and then neither read nor decoded again.
+    runtime.current().kept_results.clear()
+    monkeypatch.delattr(images, "measure_file")
+    monkeypatch.setattr(runtime.current().stores.traces, "fetch", None)
+    assert monitor_of(predict).drift().features == drift.features
 
 
 def probable(chance):
@@ -353,3 +361,10 @@ def test_a_burst_of_one_input_counts_once_even_under_new_ids(rng):
 def test_an_input_that_keeps_coming_is_drift(rng, is_stuck):
     drift = drift_of(0.99 if is_stuck(i) else rng.random() for i in range(1000))
     assert (drift.drifted, drift.repeats) == (["x"], 0)
+
+
+def test_a_models_own_wording_is_not_compared_with_the_true_texts(rng):
+    add_ground_truth([0] * 100, [title(rng, SPORT) for _ in range(100)])
+    store(call(arguments={"x": 0}, output=title(rng, MONEY)) for _ in range(200))
+    output = monitor_of().drift().features["output"]
+    assert (output.kind, output.status, output.is_against_first_calls) == ("text", "ok", True)

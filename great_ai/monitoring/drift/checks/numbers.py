@@ -73,7 +73,7 @@ def _rounding(*sides: Numbers) -> Measure:
     """If one side went through 32 bits, both do, or its 0.1 would differ from the other's."""
 
     def to_32_bits(numbers: Any) -> Numbers:
-        return np.clip(numbers, -1e38, 1e38).astype(np.float32).astype(float)
+        return np.array(np.clip(numbers, -1e38, 1e38), np.float32).astype(float)
 
     for side in sides:
         has_fractions = (side * 1024 % 1).any()
