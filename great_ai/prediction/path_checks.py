@@ -70,6 +70,26 @@ def classes_at(text: str, signature: Signature) -> list[type]:
     return [cls for cls in classes if isinstance(cls, type) and cls is not Any]
 
 
+def declared_names(signature: Signature) -> set[str]:
+    """The parameters, and the fields of every class that their annotations lead to."""
+    names = set(signature.parameters)
+    hints = [signature.known_annotation(name) for name in signature.parameters]
+    seen: list[Any] = []
+    while hints:
+        hint = hints.pop()
+        if hint in seen:  # a class may hold others of its kind
+            continue
+        seen.append(hint)
+        for member in _members(hint):
+            hints += get_args(member)
+            cls = get_origin(member) or member
+            fields = _fields_of(cls) if isinstance(cls, type) else None
+            for field, of_field in (fields or {}).items():
+                names.update(field.names)
+                hints.append(of_field)
+    return names
+
+
 def _hint_after(hint: Any, step: Step) -> Any:
     cls, arguments = get_origin(hint) or hint, get_args(hint)
     if not isinstance(cls, type):

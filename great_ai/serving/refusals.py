@@ -14,6 +14,7 @@ from pydantic_core.core_schema import ErrorType
 
 from great_ai.errors import InvalidInputError, Problem
 from great_ai.prediction.function import Function
+from great_ai.prediction.path_checks import declared_names
 from great_ai.runtime import Runtime
 from great_ai.serving.counting import code_of
 from great_ai.tracing.identity import new_identity
@@ -90,4 +91,4 @@ class Refusals:
 
     @cached_property
     def _declared_names(self) -> set[str]:
-        return set(self._function.signature.parameters)
+        return declared_names(self._function.signature)

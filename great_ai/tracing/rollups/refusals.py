@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from great_ai.tracing.rollups.entries import TURNED_AWAY, Entry, Kind
 from great_ai.tracing.rollups.minutes import MINUTE_CHARACTERS, first_stamp, minute_of
+from great_ai.tracing.trace import timestamp
 
 
 class Refusal(NamedTuple):
@@ -46,7 +47,8 @@ def entries_in(contents: Iterable[bytes], function: str, since: str, until: str)
 def _parse(lines: bytes) -> Iterator[Refusal]:
     for line in lines.splitlines():
         with suppress(ValueError, TypeError):  # a power cut can leave a damaged line
-            yield Refusal(*from_json(line))
+            created, function, reason = from_json(line)
+            yield Refusal(timestamp(created), function, reason)
 
 
 def _count(refusals: Iterable[Refusal]) -> list[Entry]:
