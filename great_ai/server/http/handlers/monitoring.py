@@ -2,7 +2,8 @@
 
 from flask.typing import ResponseReturnValue
 
-from great_ai.monitoring.monitor import Monitor
+from great_ai.monitoring.gauges import values_of_drift
+from great_ai.monitoring.watcher import watcher_of
 from great_ai.server.http.handlers.query_string import read_query
 from great_ai.server.http.replies import json_response
 from great_ai.server.http.shapes import FeatureDrift, OfFunction
@@ -10,12 +11,11 @@ from great_ai.server.http.state import ServiceState
 
 
 def drift(state: ServiceState) -> ResponseReturnValue:
+    function = state.function(read_query(OfFunction).function)
+    result = state.monitors[function.name].drift()
+    watcher_of(state.deployment.runtime, function).offer_gauges("drift", values_of_drift(result))
     features = {
         name: FeatureDrift(status=feature.status, score=feature.score)
-        for name, feature in _monitor(state).drift().features.items()
+        for name, feature in result.features.items()
     }
     return json_response({"features": features})
-
-
-def _monitor(state: ServiceState) -> Monitor:
-    return state.monitors[state.function(read_query(OfFunction).function).name]
