@@ -1,5 +1,6 @@
 """A pytest plugin with real Chromium. A test fails on a console error or an outside request."""
 
+import re
 import shutil
 from urllib.parse import urlsplit
 
@@ -16,6 +17,7 @@ FLAGS = [
 ]
 LAPTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 390, "height": 844}
+LOST_CONNECTION = re.compile("net::ERR_|Failed to fetch")
 
 
 def launch(playwright):
@@ -26,12 +28,13 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
-def watch(page, problems, expected_statuses=()):
+def watch(page, problems, expected_statuses=(), has_outage=False):
     """Add to `problems` whatever goes wrong in the page."""
 
     def on_console(message):
         # Chromium reports every answer from 400 up as an error, also one that a test provokes.
         is_expected = any(f"status of {status}" in message.text for status in expected_statuses)
+        is_expected |= has_outage and bool(LOST_CONNECTION.search(message.text))
         if message.type == "error" and not is_expected:
             problems.append(f"console: {message.text} ({message.location.get('url')})")
 
@@ -61,17 +64,18 @@ def browser():
 def new_page(browser):
     """Opens a watched page. Keywords go to Playwright's `new_context`.
 
-    `expected_statuses` are the HTTP errors that the test means to provoke.
+    `expected_statuses` are the HTTP errors that the test means to provoke. With `has_outage`,
+    connections may fail.
     """
     from playwright.sync_api import expect
 
     expect.set_options(timeout=30_000)
     contexts, problems = [], []
 
-    def open_page(expected_statuses=(), **options):
+    def open_page(expected_statuses=(), has_outage=False, **options):
         contexts.append(browser.new_context(**{"viewport": LAPTOP, **options}))
         page = contexts[-1].new_page()
-        watch(page, problems, expected_statuses)
+        watch(page, problems, expected_statuses, has_outage)
         return page
 
     yield open_page

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.dashboard.apps import SORTER, SORTER_HISTORY
-from tests.server.running import write_app
+from tests.server.running import serving, write_app
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +16,18 @@ def sorter_folder(tmp_path_factory):
     environment = os.environ | {"GREAT_AI_HOME": str(folder / ".great-ai")}
     subprocess.run([sys.executable, "-c", SORTER_HISTORY], cwd=folder, env=environment, check=True)
     return folder
+
+
+@pytest.fixture(scope="module")
+def service(request, tmp_path_factory):
+    """One server of the module's `SOURCE` for all its tests, which each use their own function."""
+    folder = tmp_path_factory.mktemp("service")
+    with serving(tmp_path_factory.mktemp("logs")) as start, pytest.MonkeyPatch.context() as patch:
+        # It starts before the fixture that hides the user's settings from each test.
+        for name in list(os.environ):
+            if name.startswith(("GREAT_AI_", "AWS_")) or name == "ENVIRONMENT":
+                patch.delenv(name)
+        yield start(request.module.SOURCE, "--no-reload", cwd=folder)
 
 
 @pytest.fixture

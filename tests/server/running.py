@@ -8,7 +8,7 @@ import subprocess
 import sys
 import textwrap
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -121,16 +121,25 @@ class Server(httpx.Client):
         self.process.terminate()
         return self.process.wait(60)
 
+    @contextmanager
+    def frozen(self):
+        """Connections are accepted, and not answered."""
+        os.killpg(self.process.pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.killpg(self.process.pid, signal.SIGCONT)
+
     def kill(self):
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
 
-@pytest.fixture
-def serve(tmp_path_factory):
-    """`serve(source, *flags, env=)` writes app.py and serves it; `app=` names an existing file."""
-    servers, folder, numbers = [], tmp_path_factory.mktemp("logs"), itertools.count()
+@contextmanager
+def serving(folder):
+    """Gives what the `serve` fixture gives, with its logs in `folder`."""
+    servers, numbers = [], itertools.count()
 
     def start(source=None, *flags, app="app.py", env=None, cwd=None, wait=True, command=COMMAND):
         if source is not None:
@@ -143,10 +152,19 @@ def serve(tmp_path_factory):
             servers[-1].wait_until_ready()
         return servers[-1]
 
-    yield start
-    for server in servers:
-        server.close()
-        if "COVERAGE_PROCESS_CONFIG" in os.environ:  # a killed process saves no measurements
-            with suppress(subprocess.TimeoutExpired):
-                server.stop()
-        server.kill()
+    try:
+        yield start
+    finally:
+        for server in servers:
+            server.close()
+            if "COVERAGE_PROCESS_CONFIG" in os.environ:  # a killed process saves no measurements
+                with suppress(subprocess.TimeoutExpired):
+                    server.stop()
+            server.kill()
+
+
+@pytest.fixture
+def serve(tmp_path_factory):
+    """`serve(source, *flags, env=)` writes app.py and serves it; `app=` names an existing file."""
+    with serving(tmp_path_factory.mktemp("logs")) as start:
+        yield start
