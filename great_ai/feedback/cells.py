@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from great_ai.batch.cells import reader_for
 from great_ai.monitoring.scores import answers
+from great_ai.tracing.keys import plain_text
 from great_ai.values.decoding import decode
 from great_ai.values.encoding import TAG, Json, is_whole
 from great_ai.values.wire import untag
@@ -115,11 +116,11 @@ class _ScalarReader:
         self._spell = reader_for(self._type, delimiter, column)
         self._spellings: dict[str, list[Any]] = {}
         for value in self._known:
-            self._spellings.setdefault(str(value).casefold(), []).append(value)
+            self._spellings.setdefault(_loosely(str(value)), []).append(value)
         self.new_classes: dict[Any, None] = {}
 
     def is_known(self, text: str) -> bool:
-        return text.casefold() in self._spellings
+        return _loosely(text) in self._spellings
 
     def read(self, text: str) -> Any:
         is_nothing = text.casefold() in _MARKS_OF_NOTHING or _ERROR_OF_A_FORMULA.fullmatch(text)
@@ -132,7 +133,7 @@ class _ScalarReader:
 
     def _converted(self, text: str) -> Any:
         if self._type is str:
-            spellings = self._spellings.get(text.casefold(), [])
+            spellings = self._spellings.get(_loosely(text), [])
             return spellings[0] if self._is_class and len(spellings) == 1 else text
         if self._type in (date, datetime):
             moment = datetime.fromisoformat(self._spell(text))
@@ -162,6 +163,10 @@ class _ScalarReader:
             return number
         # A float would round an integer of over 15 digits.
         return int(spelled) if spelled.lstrip("+-").isdigit() else int(number)
+
+
+def _loosely(text: str) -> str:
+    return plain_text(text).casefold()
 
 
 def _family(cls: type) -> type:

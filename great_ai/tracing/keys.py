@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any
+from unicodedata import normalize
 
 from great_ai.tracing.documents import Document, field_of
 from great_ai.values.encoding import Json, encode
@@ -34,10 +35,15 @@ def id_text_of_stored(stored: Json) -> str | None:
         return str(value).lower()
     if type(value) not in (str, int, float):
         return None
-    text = str(value).replace(BETWEEN_SUBJECTS, " ").replace("\0", " ").strip()
+    text = plain_text(str(value))
     if len(text) > _LONGEST_ID:
         return f"sha256:{sha256(text.encode()).hexdigest()}"
     return text or None
+
+
+def plain_text(text: str) -> str:
+    """One spelling for texts that look alike: in how accents are composed, and in white space."""
+    return " ".join(normalize("NFC", text).replace("\0", " ").split())
 
 
 def as_subject(subjects: Iterable[str | None]) -> str | None:

@@ -81,6 +81,7 @@ def read(outputs, cell):
         ([ProbabilityOutput({False: 0.5, True: 0.5})], "1", True),
         ([{"spam": 0.9, "ham": 0.1}], "Ham", "ham"),
         ([SPAM], "HAM", "ham"),
+        ([{"café": 1.0}], "cafe\N{COMBINING ACUTE ACCENT}", "café"),
         (["NA", "NA", "EU", "EU"], "na", "NA"),
         (["hello", "good day"], "Hello", "Hello"),
         (["hello", "good day"], "[1]", "[1]"),

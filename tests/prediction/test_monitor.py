@@ -213,6 +213,7 @@ def test_an_unlogged_parameter_is_refused_in_either_order(keyword):
         (7.5, "7.5"),
         ("007", "007"),
         (" a\nb ", "a b"),
+        ("Zoe\N{COMBINING DIAERESIS}\N{NO-BREAK SPACE}4", "Zoë 4"),
         (UUID(int=1), "00000000-0000-0000-0000-000000000001"),
         (Decimal("7"), "7"),
         (Shop.NORTH, "north"),
