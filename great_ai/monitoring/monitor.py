@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import TypeVar
 
 from great_ai.monitoring.drift.results import Drift
+from great_ai.monitoring.estimation.results import Estimate, Obstacle
 from great_ai.monitoring.period import Period
 from great_ai.monitoring.quality.results import Quality
 from great_ai.monitoring.results import Traffic
@@ -49,6 +50,13 @@ class Monitor:
 
         runtime = self._deployment.runtime
         return measure_quality(runtime, self._function, Period.of(period), by, details=details)
+
+    def estimate(self, period: Period | timedelta | None = None) -> Estimate | Obstacle:
+        """The likely quality of a period's predictions without feedback, or why there is none."""
+        from great_ai.monitoring.estimation.measure import measure_estimate  # imports NumPy
+
+        runtime = self._deployment.runtime
+        return measure_estimate(runtime, self.reader(), self._function, Period.of(period))
 
     def drift(self, window: timedelta | None = None) -> Drift:
         """Whether the latest calls, or those of the last `window`, look like the reference."""

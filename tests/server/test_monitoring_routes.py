@@ -29,7 +29,8 @@ def test_feedback_and_a_shift_show_in_the_routes_and_in_every_workers_metrics(se
             server.put(f"/traces/{trace['trace_id']}/feedback", json=feedback)
 
     score = {"samples": 4, "metrics": {"accuracy": 0.75, "macro_f1": pytest.approx(3 / 7)}}
-    assert server.get("/quality").json() == {**score, "by_version": {"threshold:0": score}}
+    report = {**score, "by_version": {"threshold:0": score}, "estimated": None}
+    assert server.get("/quality").json() == report
     assert server.get("/drift").json() == {
         "features": {
             "x": {"status": "drift", "score": 1},

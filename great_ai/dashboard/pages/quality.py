@@ -16,8 +16,9 @@ from great_ai.dashboard.parts import (
     notice,
     switch,
 )
-from great_ai.dashboard.quality import confusion, groups, path_form, plots, ratings
+from great_ai.dashboard.quality import confusion, estimate, groups, path_form, plots, ratings
 from great_ai.dashboard.visit import Visit
+from great_ai.monitoring.estimation.results import Estimate
 from great_ai.monitoring.period import Period, PeriodError
 from great_ai.monitoring.quality.paths import segment_path
 from great_ai.monitoring.quality.results import MISSING, Details, Quality
@@ -44,12 +45,14 @@ def live(visit: Visit) -> Node:
 
     quality = visit.monitor.quality(period, by=by, details=True)
     comments = ratings.comments(visit, period) if quality.ratings else None
+    estimated = visit.monitor.estimate(period)
     notices = list(_notices(visit, quality))
     if not quality.metrics:
         return box(
             "sections",
             *notices,
             box("figures", ratings.mean(quality)) if quality.ratings else None,
+            estimate.section(estimated, quality, None) if isinstance(estimated, Estimate) else None,
             comments,
             None if quality.with_feedback else _no_feedback(visit, period),
         )
@@ -64,6 +67,7 @@ def live(visit: Visit) -> Node:
         _figures(quality),
         _metric_switch(visit, quality, metric),
         by and _segments(quality, by.text, metric),
+        estimate.section(estimated, quality, metric),
         *_plots(quality, quality.details, metric),
         groups.versions(quality, metric),
         comments,

@@ -10,6 +10,7 @@ from great_ai.monitoring.alerts import late_labels
 from great_ai.monitoring.alerts.drifting import judge_drift
 from great_ai.monitoring.alerts.judging import is_too_high, is_too_low, judge
 from great_ai.monitoring.alerts.standing import Finding, Standing
+from great_ai.monitoring.estimation.results import Obstacle
 from great_ai.monitoring.monitor import Monitor
 from great_ai.monitoring.period import Period
 from great_ai.prediction.function import Function
@@ -50,6 +51,8 @@ class Measurer:
             case "mean_rating":
                 ratings = self._stores.traces.ratings(self._monitor.reader().online(window))
                 return judge(alert, ratings.mean, ratings.samples, "ratings")
+            case "estimated_accuracy":
+                return self._estimate(alert, window)
             case "drift":
                 return self._drift(alert, window)
         return self._quality(alert, window, standing)
@@ -80,6 +83,21 @@ class Measurer:
         # The monitor might answer with the result that it kept from the last check.
         drift = measure_drift(self._monitor.reader(), self._function, window)
         return judge_drift(alert, drift, self._function)
+
+    def _estimate(self, alert: Alert, window: timedelta) -> Finding:
+        estimate = self._monitor.estimate(window)
+        if isinstance(estimate, Obstacle):
+            if estimate in (Obstacle.NO_CALLS, Obstacle.FEW_LABELS):
+                return Finding("not_enough_data", note=estimate.value)
+            return Finding("no_value", note=estimate.value)
+        finding = judge(
+            alert, estimate.metrics["accuracy"], estimate.samples, "calls without feedback"
+        )
+        # The last calls of an old version must not vouch for a new one.
+        if finding.verdict == "clear" and estimate.left_out > estimate.samples:
+            note = f"Most calls are not in the estimate. {Obstacle.FEW_LABELS.value}"
+            return Finding("not_enough_data", samples=estimate.samples, note=note)
+        return finding
 
     def _quality(self, alert: Alert, window: timedelta, standing: Standing) -> Finding:
         reader = self._monitor.reader()

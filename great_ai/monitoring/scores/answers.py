@@ -34,6 +34,8 @@ def is_regression(stored: Json) -> bool:
 
 
 def label_of(stored: Json) -> Label | None:
+    if isinstance(stored, str | int):  # the usual case, and called for every label of every call
+        return stored
     label = untag(_field(stored, "label"))
     if type(label) is float and label.is_integer():
         return int(label)
@@ -80,7 +82,7 @@ def probabilities_of(stored: Json) -> dict[Label, float] | None:
     """A number from 0 to 1 for each label, whatever they add up to."""
     if is_record(stored) and type(stored.get("probabilities")) is dict:
         stored = stored["probabilities"]
-    if type(stored) is not dict:
+    elif type(stored) is not dict or is_classification(stored) or is_regression(stored):
         return None
     match stored.get(TAG):
         case None:

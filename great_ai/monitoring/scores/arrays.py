@@ -77,7 +77,7 @@ def read_answers(column: Column, read: Callable[[Json], Any], *, exactly: bool =
         read: Takes a stored value. It is called for one row of each group that is alike.
         exactly: Whether rows are unlike as soon as a confidence or a probability differs.
     """
-    groups = column.codes.astype(np.int64)
+    groups: Codes = column.codes.astype(np.int64)
     count = len(column.heads)
     # The first number of these forms is the answer: the number itself, or the likeliest label.
     differing = has_form(column, *NUMBER_FORMS, "probabilities")

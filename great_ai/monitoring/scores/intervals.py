@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from scipy.special import gammaincinv
 
-from great_ai.monitoring.scores.arrays import Floats, Rows
+from great_ai.monitoring.scores.arrays import Flags, Floats, Rows
 from great_ai.monitoring.scores.results import Interval
 
 Z = 1.959964
@@ -40,8 +40,9 @@ def wilson(share: Any, trials: Any) -> tuple[Any, Any]:
     return np.clip(centre - reach, 0, share), np.clip(centre + reach, share, 1)
 
 
-def share(successes: float, trials: float) -> Measured:
-    return Measured(successes / trials, wilson(successes / trials, trials))
+def share(is_success: Flags) -> Measured:
+    value = int(np.count_nonzero(is_success)) / len(is_success)
+    return Measured(value, wilson(value, len(is_success)))
 
 
 def ratio(parts: Floats, wholes: Floats) -> Measured:

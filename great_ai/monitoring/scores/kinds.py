@@ -36,7 +36,7 @@ def are_wrapped(outputs: Sequence[Json], feedback: Sequence[Json]) -> bool:
 
     def is_wrapped(output: Json) -> bool:
         item = answers.only_item_of(output)
-        if type(output) is list and type(item) is str:
+        if _is_set(output) or (type(output) is list and type(item) is str):
             return False  # more likely a set of labels that happens to have one
         return type(output) in (list, dict) and type(item) in answers.LABEL_TYPES
 
@@ -104,9 +104,7 @@ def _has_spans(value: Json) -> bool:
 def _is_label_set(stored: Json, value: Json) -> bool:
     if answers.label_set_of(value) is None:
         return False
-    if type(value) is dict or is_list_of_integers(stored):
-        return True
-    if type(stored) is dict and stored.get(TAG) in ("set", "frozenset"):
+    if type(value) is dict or _is_set(stored) or is_list_of_integers(stored):
         return True
     # Any other list with numbers is a vector, or a record such as ("cat", 0.9).
     return all(type(item) in (str, dict) for item in value)
@@ -140,6 +138,10 @@ def _are_chances(outputs: Sequence[Json], feedback: Sequence[Json]) -> bool:
     numbers = [each for each in outputs if answers.number_of(each) is not None]
     readable = [e for e in feedback if is_yes_or_no(e) or answers.number_of(e) is not None]
     return (not numbers or _nearly_all(is_chance, numbers)) and _nearly_all(is_yes_or_no, readable)
+
+
+def _is_set(stored: Json) -> bool:
+    return type(stored) is dict and stored.get(TAG) in ("set", "frozenset")
 
 
 def _is_bare(stored: Json) -> bool:

@@ -55,7 +55,7 @@ class Labels:
     def measure(self, rows: Rows) -> Findings:
         expected, said = self.expected[rows], self.said[rows]
         return {
-            "accuracy": intervals.share(np.count_nonzero(expected == said), len(rows)),
+            "accuracy": intervals.share(expected == said),
             "macro_f1": _macro_f1(expected, said, self._usual_shares),
         }
 

@@ -26,9 +26,7 @@ class Sets:
             a[rows].astype(float) for a in (self.right, self.found, self.wanted)
         )
         if not found.any() and not wanted.any():
-            return dict.fromkeys(
-                ("f1", "precision", "recall"), intervals.share(len(rows), len(rows))
-            )
+            return dict.fromkeys(("f1", "precision", "recall"), intervals.share(found == wanted))
         unknown = Measured(0, (0, 1))
         return {
             "f1": intervals.ratio(right, (found + wanted) / 2),
@@ -42,7 +40,7 @@ class ExactMatches:
         self.is_right = _compared(expected, said, operator.eq).astype(bool)
 
     def measure(self, rows: Rows) -> Findings:
-        return {"exact_match": intervals.share(np.count_nonzero(self.is_right[rows]), len(rows))}
+        return {"exact_match": intervals.share(self.is_right[rows])}
 
 
 def _compared(expected: Answers, said: Answers, compare: Callable[[Any, Any], int]) -> NDArray[Any]:

@@ -61,4 +61,4 @@ class Ranking:
 
 
 def _quantiles(ordered: Floats) -> Floats:
-    return ordered[np.linspace(0, len(ordered) - 1, _POINTS_ON_AN_AXIS).round().astype(int)]
+    return ordered.take(np.linspace(0, len(ordered) - 1, _POINTS_ON_AN_AXIS, dtype=np.intp))

@@ -10,6 +10,9 @@ from great_ai.monitoring.scores.spelling import Spelling
 from great_ai.values.encoding import Json
 from great_ai.values.wire import untag
 
+VOTERS = 2000
+"""This many outputs, and as much feedback, are enough for a `Reading`."""
+
 
 def whole_value_of(stored: Json) -> Json:
     return answers.without_confidences(untag(stored))
@@ -53,7 +56,7 @@ class Reading:
         self.may_be_ordered = (
             self.kind == "label_sets"
             and declared_kind(annotation) is None
-            and any(map(kinds.is_list_of_integers, outputs))
+            and any(map(kinds.is_list_of_integers, [o for o in outputs if o != []] or feedback))
         )
         self._read = _READERS[self.kind]
         self._is_single = self.kind not in ("label_sets", "spans", "other")

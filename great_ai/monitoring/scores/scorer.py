@@ -13,14 +13,12 @@ from great_ai.monitoring.scores.annotations import options_of
 from great_ai.monitoring.scores.arrays import Codes, Flags, Floats, Rows, sample_of
 from great_ai.monitoring.scores.intervals import Findings
 from great_ai.monitoring.scores.own import OwnMetric, OwnMetrics
-from great_ai.monitoring.scores.reading import Reading
+from great_ai.monitoring.scores.reading import VOTERS, Reading
 from great_ai.monitoring.scores.real_values import RealValues, rebuilder
 from great_ai.monitoring.scores.results import Calibration, ConfusionMatrix, RocCurve, Score
 from great_ai.monitoring.scores.sheets import sheet_of
 from great_ai.monitoring.stored import is_readable
 from great_ai.values.decoding import decode
-
-_VOTERS = 2000
 
 
 class Scorer:
@@ -45,9 +43,7 @@ class Scorer:
         annotation: Any,
         own_metrics: Mapping[str, OwnMetric] | None = None,
     ) -> None:
-        self.reading = Reading(
-            sample_of(outputs, _VOTERS), sample_of(feedback, _VOTERS), annotation
-        )
+        self.reading = Reading(sample_of(outputs, VOTERS), sample_of(feedback, VOTERS), annotation)
         self.kind = self.reading.kind
         is_stored = _of_heads(outputs, [is_readable(detail) for _, detail, _ in outputs.heads])
         self.sheet = sheet_of(self.reading, outputs, feedback, is_stored)

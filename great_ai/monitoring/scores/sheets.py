@@ -156,5 +156,5 @@ class _SetsOfOne:
         self._is_right = labels.expected == labels.said
 
     def measure(self, rows: Rows) -> Findings:
-        accuracy = intervals.share(np.count_nonzero(self._is_right[rows]), len(rows))
+        accuracy = intervals.share(self._is_right[rows])
         return dict.fromkeys(("f1", "precision", "recall"), accuracy)

@@ -30,7 +30,9 @@ class Table:
 
     @classmethod
     def of_outputs(cls, outputs: Column) -> "Table":
-        named = [detail if form == "probabilities" else [] for form, detail, _ in outputs.heads]
+        named: list[list[Label]] = [
+            detail if form == "probabilities" else [] for form, detail, _ in outputs.heads
+        ]
         labels = sorted({label for each in named for label in each}, key=label_order)
         code_of = {label: code for code, label in enumerate(labels)}
         width = max(map(len, named), default=0)

@@ -128,8 +128,14 @@ class VersionScore(TypedDict):
     problems: NotRequired[dict[str, str]]
 
 
+class EstimatedScore(VersionScore):
+    sampled_from: NotRequired[int]
+    left_out: NotRequired[int]
+
+
 class QualityReport(VersionScore):
     by_version: dict[str, VersionScore]
+    estimated: EstimatedScore | None
     by: NotRequired[str]
     by_segment: NotRequired[dict[str, VersionScore]]
     values_in_other: NotRequired[int]

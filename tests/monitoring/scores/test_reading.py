@@ -37,6 +37,7 @@ def spam(p):
             [(np.array([1]), 1), (np.array([0]), "0"), (np.array([[1]]), [1])],
             (np.array([1]), 0),
         ),
+        (Any, [({"label": 0, "confidence": 1}, "0")], ({"label": 1, "confidence": 0}, "0")),
         (Any, [([1], True), ([0], False)], ([0], True)),
         (Any, [(np.array(["cat"]), "cat")], (np.array(["cat"]), "dog")),
         (bool, [(True, "Yes"), (False, " FALSE "), (True, 1.0), (False, "n")], (True, "0")),
@@ -81,6 +82,10 @@ def test_the_annotation_outvotes_the_outputs(annotation, kind):
 def test_a_list_of_class_numbers_is_a_set(feedback):
     metrics = score_of([([3, 0], feedback), ([1], [1, 2])], list[int]).metrics
     assert next(iter(metrics.items())) == ("f1", pytest.approx(6 / 7))
+
+
+def test_a_set_of_one_stays_a_set():
+    assert score_of([({1}, 1), ({2}, 1)]).metrics == {"f1": 0.5, "precision": 0.5, "recall": 0.5}
 
 
 def test_labels_in_one_cell_are_split_only_where_they_are_known():

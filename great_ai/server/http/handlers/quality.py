@@ -1,10 +1,11 @@
-"""`GET /quality`. A field that the released answer lacks appears only where it is called for."""
+"""`GET /quality`. But for `estimated`, a field that the released answer lacks must be called for."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from flask.typing import ResponseReturnValue
 
+from great_ai.monitoring.estimation.results import Estimate, Obstacle
 from great_ai.monitoring.quality.paths import segment_path
 from great_ai.monitoring.scores.results import Score
 from great_ai.server.http.handlers.query_string import period_of, read_query
@@ -21,12 +22,14 @@ def quality(state: ServiceState) -> ResponseReturnValue:
         by = segment_path(function, query.by)
     except ValueError as error:
         raise bad_query(str(error), "value_error", "by") from None
-    result = state.monitors[function.name].quality(period, by=by)
+    monitor = state.monitors[function.name]
+    result = monitor.quality(period, by=by)
 
     def scores(groups: Mapping[str, Score]) -> dict[str, Any]:
         return {name: _score(score, query.intervals) for name, score in groups.items()}
 
     report = _score(result, query.intervals) | {"by_version": scores(result.by_version)}
+    report["estimated"] = _estimated(monitor.estimate(period), query.intervals)
     if by is not None:
         report |= {"by": by.text, "by_segment": scores(result.by_segment)}
     if result.values_in_other:
@@ -39,6 +42,17 @@ def quality(state: ServiceState) -> ResponseReturnValue:
     if query.intervals:
         report["unscored"] = result.unfit
     return json_response(report)
+
+
+def _estimated(estimate: Estimate | Obstacle, with_intervals: bool) -> dict[str, Any] | None:
+    if isinstance(estimate, Obstacle):
+        return None
+    shown = _score(estimate, with_intervals)
+    if estimate.is_sampled:
+        shown["sampled_from"] = estimate.unlabelled
+    if estimate.left_out:
+        shown["left_out"] = estimate.left_out
+    return shown
 
 
 def _score(score: Score, with_intervals: bool) -> dict[str, Any]:

@@ -1,0 +1,122 @@
+"""A period's estimated quality, from its calls without feedback and any calls with it."""
+
+from dataclasses import replace
+from datetime import UTC
+
+import numpy as np
+
+from great_ai.monitoring.estimation.claims import KINDS_WITH_CONFIDENCE, claims_of
+from great_ai.monitoring.estimation.results import (
+    FEWEST_LABELLED,
+    Estimate,
+    EstimateAtTime,
+    Obstacle,
+)
+from great_ai.monitoring.estimation.unlabelled import SAMPLE_SIZE, Unlabelled
+from great_ai.monitoring.period import Period
+from great_ai.monitoring.quality.labelled import FEEDBACK, MODELS, OUTPUT, Labelled, as_times
+from great_ai.monitoring.quality.measure import labelled_calls
+from great_ai.monitoring.quality.reducing import Recipe
+from great_ai.monitoring.sampling import NEWEST_FIRST, Reader
+from great_ai.monitoring.scores.annotations import declared_kind
+from great_ai.monitoring.scores.arrays import (
+    column_of,
+    has_form,
+    read_answers,
+    read_numbers,
+    sample_of,
+)
+from great_ai.monitoring.scores.labels import Labels
+from great_ai.monitoring.scores.reading import VOTERS, Reading
+from great_ai.monitoring.timeline import Timeline, moment
+from great_ai.prediction.function import Function
+from great_ai.runtime.runtime import Runtime
+from great_ai.tracing.trace import timestamp
+
+_MOST_LABELLED = 200_000
+_LATEST_LOOKED_AT = 20
+_SURE = ("classification", "probabilities")  # the forms of gists that have a confidence
+
+
+def measure_estimate(
+    runtime: Runtime, reader: Reader, function: Function, period: Period
+) -> Estimate | Obstacle:
+    annotation = function.signature.output_annotation
+    if declared_kind(annotation) in ("integers", "label_sets", "spans"):
+        return Obstacle.NO_CONFIDENCE
+    unlabelled = Unlabelled(reader, period)
+    if not unlabelled.count:
+        return Obstacle.NO_CALLS
+
+    def estimate() -> Estimate | Obstacle:
+        past = _latest_labelled(runtime, reader, function)
+        outputs, feedback = past.columns[OUTPUT], past.columns[FEEDBACK]
+        reading = Reading(sample_of(outputs, VOTERS), sample_of(feedback, VOTERS), annotation)
+        if len(outputs) and reading.kind not in KINDS_WITH_CONFIDENCE:
+            return Obstacle.NO_CONFIDENCE
+        is_float = reading.kind == "chance"
+        if len(outputs) < FEWEST_LABELLED or not (is_float or has_form(outputs, *_SURE).any()):
+            return _what_is_lacking(reader)
+        return _estimate(past, reading, unlabelled, reader, period)
+
+    # While the calls are few, one more may matter, and so no kept result will do.
+    counts = (unlabelled.total, unlabelled.count) if unlabelled.total <= SAMPLE_SIZE else None
+    key = (function, reader.traces, period, counts)
+    return runtime.kept_results.get("estimate", key, estimate, reader.traces.check)
+
+
+def _latest_labelled(runtime: Runtime, reader: Reader, function: Function) -> Labelled:
+    newest = replace(reader.online(has_feedback=True), sort=NEWEST_FIRST, attachments="none")
+    oldest_used = list(reader.traces.select(replace(newest, skip=_MOST_LABELLED - 1, take=1)))
+    period = Period(since=moment(oldest_used[0]["created"]) if oldest_used else None)
+    calls = labelled_calls(runtime.stores, function, period, reader.now)
+    return calls.load([OUTPUT, FEEDBACK, MODELS])
+
+
+def _what_is_lacking(reader: Reader) -> Obstacle:
+    """More feedback will help only if the function gives a confidence now."""
+    query = replace(reader.online(), sort=NEWEST_FIRST, take=_LATEST_LOOKED_AT, attachments="none")
+    outputs = column_of(document["output"] for document in reader.traces.select(query))
+    numbers = read_numbers(outputs, lambda _: None)
+    if has_form(outputs, *_SURE).any() or ((numbers >= 0) & (numbers <= 1)).any():
+        return Obstacle.FEW_LABELS
+    return Obstacle.NO_CONFIDENCE
+
+
+def _estimate(
+    past: Labelled, reading: Reading, unlabelled: Unlabelled, reader: Reader, period: Period
+) -> Estimate | Obstacle:
+    from great_ai.monitoring.estimation.chances import Calls, chances_of  # imports much of SciPy
+    from great_ai.monitoring.estimation.expectation import Expectation
+
+    now = Recipe(reader.function, (), whole=False).reduce(unlabelled.read(), reader.traces)
+    if not len(now.created):
+        return Obstacle.NO_CALLS
+    calls, past_calls = (
+        Calls.of(claims_of(each.columns[OUTPUT], reading), each.columns[MODELS])
+        for each in (now, past)
+    )
+    expected = read_answers(past.columns[FEEDBACK], reading.feedback)
+    labels = Labels.of_answers(expected, past_calls.claims.said)
+    chances = chances_of(calls, past_calls, labels.expected == labels.said, expected.are_given())
+    if isinstance(chances, Obstacle):
+        return chances
+
+    expectation = Expectation(calls.claims, chances, is_sampled=unlabelled.is_sampled)
+    since, until = period.at(reader.now)
+    first = min(now.created.min(), past.created.min()).item().replace(tzinfo=UTC)
+    timeline = Timeline(since or first, min(until or reader.now, reader.now))
+    edges = as_times([timestamp(start) for start in timeline.starts[1:]])
+    buckets = np.searchsorted(edges, now.created[chances.rows], side="right")
+    return Estimate(
+        **vars(expectation.score(np.arange(len(chances.rows)))),
+        unlabelled=unlabelled.count,
+        is_sampled=unlabelled.is_sampled,
+        left_out=len(now.created) - len(chances.rows),
+        labelled=chances.labelled,
+        over_time=[
+            EstimateAtTime(**vars(expectation.score(np.flatnonzero(buckets == i))), start=start)
+            for i, start in enumerate(timeline.starts)
+        ],
+        bucket_width=timeline.width,
+    )

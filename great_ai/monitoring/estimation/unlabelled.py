@@ -1,0 +1,55 @@
+"""Reading a period's predictions that have no feedback: all of them, or a uniform sample."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from great_ai.monitoring.period import Period
+from great_ai.monitoring.sampling import Reader
+from great_ai.monitoring.stored import is_prediction
+from great_ai.tracing.documents import Document
+from great_ai.tracing.query import Query
+from great_ai.tracing.tags import ONLINE, status_in
+
+SAMPLE_SIZE = 10_000
+
+_BUDGET_SECONDS = 2.0
+_ALWAYS_READ = 200
+
+
+class Unlabelled:
+    """It counts them at once, by the store's indexes, and reads them only when asked.
+
+    Attributes:
+        total: All the calls of the period.
+        count: Those without feedback.
+        is_sampled: Whether `read` gave only some of them.
+    """
+
+    def __init__(self, reader: Reader, period: Period) -> None:
+        since, until = period.stamps(reader.now)
+        self._reader = reader
+        self._query = Query(
+            tags=(reader.function, ONLINE), since=since, until=until, attachments="none"
+        )
+        labelled = reader.traces.count(replace(self._query, has_feedback=True))
+        self.total = reader.traces.count(self._query)
+        self.count = max(self.total - labelled, 0)
+        self.is_sampled = self.count > SAMPLE_SIZE
+
+    def read(self) -> Iterator[Document]:
+        """Refused and abandoned calls are skipped: the model had no say in them."""
+        deadline = time.thread_time() + _BUDGET_SECONDS
+        for number, document in enumerate(self._sample()):
+            if number >= _ALWAYS_READ and time.thread_time() > deadline:
+                self.is_sampled = True  # the order is mixed, so what was read is uniform too
+                return
+            is_unlabelled = is_prediction(document) and document["feedback"] is None
+            if is_unlabelled and status_in(document["exception"]) in ("ok", "failed"):
+                yield document
+
+    def _sample(self) -> Iterator[Document]:
+        if self.count < self.total / 2:
+            return self._reader.uniform(replace(self._query, has_feedback=False), SAMPLE_SIZE)
+        # No index lists the calls without feedback, so it is quicker to draw from all.
+        return self._reader.uniform(self._query, -(-SAMPLE_SIZE * self.total // self.count))
