@@ -35,6 +35,9 @@ class Collection(ABC):
     writes_promptly = False
     """Whether `insert` bounds its own time, so that a prediction can wait on it directly."""
 
+    swaps_across_processes = True
+    """Whether `swap_feedback` also holds against other processes."""
+
     has_attachments = False
     """Whether files are kept apart from their traces. Only then may they be large."""
 
@@ -52,6 +55,10 @@ class Collection(ABC):
     @abstractmethod
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
         """Change the encoded feedback alone, and say whether the trace exists."""
+
+    @abstractmethod
+    def swap_feedback(self, trace_id: str, expected: Json, feedback: Json) -> bool:
+        """Change the feedback only if it is `expected` at that moment, and say whether it was."""
 
     @abstractmethod
     def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:

@@ -17,6 +17,7 @@ from great_ai.tracing.documents import Document, Record, to_document, to_trace
 from great_ai.tracing.driver import CollectionDriver, TracingDatabaseDriver
 from great_ai.tracing.query import Query
 from great_ai.tracing.ratings import Opinion
+from great_ai.tracing.swapping import has_feedback
 from great_ai.tracing.trace import EXTENDED_FIELDS, OPTIONAL_FIELDS, Trace
 from great_ai.values.decoding import decode
 from great_ai.values.encoding import Json
@@ -31,7 +32,10 @@ _PROBE = "great-ai-probe"
 class DriverCollection(Collection):
     """A driver need not know `EXTENDED_FIELDS`, so conditions on those are applied here."""
 
+    swaps_across_processes = False
+
     def __init__(self, driver: TracingDatabaseDriver) -> None:
+        self._swapping = threading.Lock()
         self._driver = driver
         self.location = (
             driver._collection.location
@@ -101,6 +105,11 @@ class DriverCollection(Collection):
 
     def set_feedback(self, trace_id: str, feedback: Json) -> bool:
         return self._update(trace_id, {"feedback": decode(feedback)})
+
+    def swap_feedback(self, trace_id: str, expected: Json, feedback: Json) -> bool:
+        with self._swapping:
+            document = self.fetch(trace_id)
+            return has_feedback(document, expected) and self.set_feedback(trace_id, feedback)
 
     def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
         value, comment = opinion or (None, None)

@@ -28,6 +28,7 @@ from great_ai.tracing.query import Query
 from great_ai.tracing.ratings import Opinion, RatingSummary, with_opinion
 from great_ai.tracing.rollups.mongo import groups, rollups
 from great_ai.tracing.state.mongo import MongoState
+from great_ai.tracing.swapping import has_feedback
 from great_ai.tracing.usage import Usage
 from great_ai.utilities.iterables import chunk
 from great_ai.utilities.mongo_connection import DUPLICATE_KEY, MongoConnection
@@ -154,6 +155,12 @@ class MongoCollection(Collection):
             for trace_id in left:
                 self._rewrite(trace_id, partial(_with_feedback, feedback[trace_id]))
 
+    def swap_feedback(self, trace_id: str, expected: Json, feedback: Json) -> bool:
+        def swap(old: Document) -> Document | None:
+            return _with_feedback(feedback, old) if has_feedback(old, expected) else None
+
+        return self._rewrite(clean_text(trace_id), swap)
+
     def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
         trace_id = clean_text(trace_id)
         with self._database() as database:
@@ -161,15 +168,17 @@ class MongoCollection(Collection):
                 return True
         return self._rewrite(trace_id, partial(with_opinion, opinion=opinion))
 
-    def _rewrite(self, trace_id: str, change: Callable[[Document], Document]) -> bool:
-        """Write a whole trace anew, in today's format, and say whether it exists."""
+    def _rewrite(self, trace_id: str, change: Callable[[Document], Document | None]) -> bool:
+        """Write a whole trace anew, in today's format, unless it is gone or `change` declines."""
         while True:
             with self._database() as database:
                 if (old := database.traces.find_one({"_id": trace_id})) is None:
                     return False
                 document = layout.from_stored(old, database)
             document.pop("attachments", None)
-            [record], contents = detach([Record.of(change(document))])
+            if (changed := change(document)) is None:
+                return False
+            [record], contents = detach([Record.of(changed)])
             with (
                 self._database(timeout=None) as database,
                 Attachments(database).changing([trace_id], contents),

@@ -26,6 +26,7 @@ from great_ai.tracing.sqlite.schema import MIGRATIONS
 from great_ai.tracing.sqlite.space import Space
 from great_ai.tracing.sqlite.translation import Translation
 from great_ai.tracing.state.sqlite import SqliteState
+from great_ai.tracing.swapping import has_feedback
 from great_ai.tracing.usage import Usage
 from great_ai.utilities.iterables import chunk
 from great_ai.values.encoding import TAG, Json, clean_text
@@ -175,6 +176,11 @@ class SqliteCollection(Collection):
 
     def set_feedback_many(self, feedback: Mapping[str, Json]) -> None:
         write_many(self._database, self._space, feedback, self.set_feedback)
+
+    def swap_feedback(self, trace_id: str, expected: Json, feedback: Json) -> bool:
+        with self._database.transaction():
+            document = self.fetch(trace_id)
+            return has_feedback(document, expected) and self.set_feedback(trace_id, feedback)
 
     def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
         self._space.require(len(dump([*(opinion or ())])))

@@ -21,6 +21,7 @@ from great_ai.tracing.documents import Document, Record
 from great_ai.tracing.formats import upgrade
 from great_ai.tracing.query import Query
 from great_ai.tracing.ratings import Opinion, with_opinion
+from great_ai.tracing.swapping import has_feedback
 from great_ai.tracing.usage import Usage, disk_of
 from great_ai.utilities.open_files import retry_while_in_use
 from great_ai.values.encoding import Json
@@ -54,6 +55,15 @@ class TinyDbCollection(Collection):
 
     def set_feedback_many(self, feedback: Mapping[str, Json]) -> None:
         self._update(feedback, lambda old: {**old, "feedback": feedback[old["trace_id"]]})
+
+    def swap_feedback(self, trace_id: str, expected: Json, feedback: Json) -> bool:
+        swapped = []
+
+        def swap(old: Document) -> Document:
+            swapped.append(has_feedback(old, expected))
+            return {**old, "feedback": feedback} if swapped[-1] else old
+
+        return self._update({trace_id}, swap) and swapped[-1]
 
     def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
         return self._update({trace_id}, lambda old: with_opinion(old, opinion))
