@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from great_ai import ClassificationOutput, ProbabilityOutput
+from great_ai import Alert, ClassificationOutput, GreatAI, ProbabilityOutput, runtime
+from great_ai.monitoring.alerts.measuring import Measurer
+from great_ai.monitoring.alerts.standing import Standing
 from great_ai.monitoring.columns import Column
 from great_ai.monitoring.estimation import unlabelled
 from great_ai.monitoring.estimation.chances import Calls, chances_of
@@ -12,6 +14,9 @@ from great_ai.monitoring.estimation.claims import Claims
 from great_ai.monitoring.estimation.expectation import Expectation
 from great_ai.monitoring.estimation.results import Obstacle
 from great_ai.monitoring.scores.arrays import Answers
+from great_ai.prediction.function import function_of
+from great_ai.server.http.flask_app import create_flask_app
+from great_ai.server.http.routes import ROUTES
 from tests.monitoring.history import call, monitor_of, store
 
 DAY = 86_400
@@ -148,3 +153,34 @@ def test_the_interval_allows_for_the_calibration_being_off(labelled, spread):
         low, high = score.intervals["accuracy"]
         covered += low <= np.mean((stated > 0.5) == truth) <= high
     assert covered >= 35
+
+
+def test_the_route_has_the_estimate_or_null():
+    @GreatAI.create
+    def predict(x) -> ClassificationOutput: ...
+
+    client = create_flask_app(ROUTES, predict.app._state).test_client()
+    store([*calls(0.9, unknown=5), *calls(0.9, unknown=2, version=1)])
+    assert client.get("/quality").json["estimated"] is None
+    teach()
+    wanted = {"samples": 5, "metrics": {"accuracy": pytest.approx(0.8)}, "left_out": 2}
+    assert client.get("/quality").json["estimated"] == wanted
+    low, high = client.get("/quality?intervals=true").json["estimated"]["intervals"]["accuracy"]
+    assert low < 0.5 < 0.8 < high
+
+
+def test_an_alert_fires_before_the_labels_come_and_an_unknown_version_does_not_clear_it():
+    @GreatAI.create
+    def predict(x) -> ClassificationOutput: ...
+
+    measurer = Measurer(function_of(predict), monitor_of(predict), runtime.current().stores)
+
+    def verdict_after(traces):
+        store(traces)
+        return measurer.measure(Alert("estimated_accuracy", below=0.7), Standing()).verdict
+
+    assert verdict_after(calls(0.6, unknown=30)) == "not_enough_data"
+    teach()
+    assert verdict_after([]) == "breach"
+    assert verdict_after(calls(0.9, unknown=100)) == "clear"
+    assert verdict_after(calls(0.9, unknown=200, version=1)) == "not_enough_data"

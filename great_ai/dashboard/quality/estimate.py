@@ -65,9 +65,7 @@ def _left_out(estimate: Estimate) -> Node:
 def _basis(estimate: Estimate) -> str:
     calls = counted(estimate.samples, "prediction")
     if estimate.is_sampled:
-        calls = (
-            f"a random sample of {estimate.samples:,} of the {estimate.unlabelled:,} predictions"
-        )
+        calls = f"a random {estimate.samples:,} of the {estimate.unlabelled:,} predictions"
     return f"From {calls} without feedback, calibrated on {estimate.labelled:,} with it."
 
 

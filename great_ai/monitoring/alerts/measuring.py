@@ -11,6 +11,7 @@ from great_ai.monitoring.alerts.drifting import judge_drift
 from great_ai.monitoring.alerts.judging import is_too_high, is_too_low, judge
 from great_ai.monitoring.alerts.standing import Finding, Standing
 from great_ai.monitoring.estimation.results import Obstacle
+from great_ai.monitoring.estimation.unlabelled import Unlabelled
 from great_ai.monitoring.monitor import Monitor
 from great_ai.monitoring.period import Period
 from great_ai.prediction.function import Function
@@ -85,14 +86,17 @@ class Measurer:
         return judge_drift(alert, drift, self._function)
 
     def _estimate(self, alert: Alert, window: timedelta) -> Finding:
+        what = "calls without feedback"
+        count = Unlabelled(self._monitor.reader(), Period(since=window)).count
+        if count < alert.min_samples:
+            return judge(alert, None, count, what)
+
         estimate = self._monitor.estimate(window)
         if isinstance(estimate, Obstacle):
             if estimate in (Obstacle.NO_CALLS, Obstacle.FEW_LABELS):
                 return Finding("not_enough_data", note=estimate.value)
             return Finding("no_value", note=estimate.value)
-        finding = judge(
-            alert, estimate.metrics["accuracy"], estimate.samples, "calls without feedback"
-        )
+        finding = judge(alert, estimate.metrics["accuracy"], estimate.samples, what)
         # The last calls of an old version must not vouch for a new one.
         if finding.verdict == "clear" and estimate.left_out > estimate.samples:
             note = f"Most calls are not in the estimate. {Obstacle.FEW_LABELS.value}"

@@ -1,4 +1,4 @@
-"""`GET /quality`. But for `estimated`, a field that the released answer lacks must be called for."""
+"""`GET /quality`. Beside `estimated`, a new field appears only where it is called for."""
 
 from collections.abc import Mapping
 from typing import Any
