@@ -50,7 +50,7 @@ def quality_of(
         by_segment = dict(zip(names, scorer.by_group(codes, len(names)), strict=True))
     return Quality(
         **vars(overall),
-        kind=scorer.kind if len(calls.created) else None,
+        kind=scorer.kind,
         with_feedback=len(calls.created),
         by_version=_by_version(scorer, calls.columns[labelled.MODELS], overall),
         by_segment=by_segment,

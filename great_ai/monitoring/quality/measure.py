@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 
 from great_ai.monitoring.period import Period
 from great_ai.monitoring.quality import labelled
-from great_ai.monitoring.quality.breakdown import quality_of
 from great_ai.monitoring.quality.reading import LabelledCalls
 from great_ai.monitoring.quality.reducing import Recipe
 from great_ai.monitoring.quality.results import Quality
@@ -32,11 +31,8 @@ def measure_quality(
         question = (function, period, by, details)
         quality: Quality | None = results.recall(question, source=(calls.marks, buckets))
         if quality is None:
-            columns = [labelled.OUTPUT, labelled.FEEDBACK, labelled.MODELS]
-            if by is not None:
-                columns.append(labelled.segment_column(by.text))
             with kept.turn("scoring"):  # one at a time, because this is what takes memory
-                quality = quality_of(calls.load(columns), function, by, timeline)
+                quality = _score(calls, function, by, timeline)
             results.keep(question, quality, source=(calls.marks, buckets))
 
     since, until = period.stamps(now)
@@ -59,6 +55,20 @@ def labelled_calls(
     recipe = Recipe(function.name, paths, whole=bool(function.monitoring.metrics))
     is_indexed = stores.driver.is_production_ready
     return LabelledCalls(stores.traces, recipe, *period.stamps(now), is_indexed=is_indexed)
+
+
+def _score(
+    found: LabelledCalls, function: Function, by: ArgumentPath | None, timeline: Timeline | None
+) -> Quality:
+    columns = [labelled.OUTPUT, labelled.FEEDBACK, labelled.MODELS]
+    if by is not None:
+        columns.append(labelled.segment_column(by.text))
+    calls = found.load(columns)
+    if not len(calls.created):
+        return Quality(samples=0, metrics={})
+    from great_ai.monitoring.quality.breakdown import quality_of  # imports SciPy
+
+    return quality_of(calls, function, by, timeline)
 
 
 def _timeline(calls: LabelledCalls, period: Period, now: datetime) -> Timeline:

@@ -1,6 +1,6 @@
 """What `Monitor.quality` answers with. A result is shared, so do not change it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from great_ai.monitoring.scores.results import (
@@ -77,17 +77,17 @@ class Quality(Score):
         by_version: By a name such as `paper-field:3`, or `no model`, in order of version.
         by_segment: By the value of the path that was asked for, if one was.
         values_in_other: How many values were too rare for a segment of their own.
-        details: If they were asked for.
+        details: If they were asked for, and there is feedback.
         ratings: How many predictions have a rating.
         mean_rating: From 0 to 1, or `None` without ratings.
     """
 
-    kind: OutputKind | None
-    with_feedback: int
-    by_version: dict[str, ScoreOfVersion]
-    by_segment: dict[str, Score]
-    values_in_other: int
-    details: Details | None
+    kind: OutputKind | None = None
+    with_feedback: int = 0
+    by_version: dict[str, ScoreOfVersion] = field(default_factory=dict)
+    by_segment: dict[str, Score] = field(default_factory=dict)
+    values_in_other: int = 0
+    details: Details | None = None
     ratings: int = 0
     mean_rating: float | None = None
 
