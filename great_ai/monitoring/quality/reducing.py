@@ -1,8 +1,10 @@
 """Reducing traces to what is scored, so that memory does not follow their size."""
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import TypeVar
 
 from great_ai.monitoring.columns import Column
 from great_ai.monitoring.quality import labelled
@@ -21,8 +23,10 @@ from great_ai.values.wire import untag
 A_NUMBER: Json = []
 """The head of a segment's value that is a number. Any other head is a text, a boolean or `None`."""
 
+T = TypeVar("T")
 _Split = tuple[Json, Sequence[float]]
 
+_TURN_SECONDS = 0.001
 _LONGEST_TEXT = 200
 _LARGEST_EXPLANATION_BYTES = 500
 _LARGEST_EXACT_INT = 2**53
@@ -54,7 +58,7 @@ class Recipe:
         feedback: list[_Split] = []
         models: list[_Split] = []
         segments: list[tuple[ArgumentPath, list[_Split]]] = [(path, []) for path in self.paths]
-        for document in documents:
+        for document in _giving_way(documents):
             if document["origin"] != ONLINE:
                 continue
             if _is_attached(document["output"]) or _is_attached(document["feedback"]):
@@ -69,7 +73,8 @@ class Recipe:
         columns = {labelled.OUTPUT: outputs, labelled.FEEDBACK: feedback, labelled.MODELS: models}
         columns |= {labelled.segment_column(path.text): values for path, values in segments}
         return Labelled(
-            labelled.as_times(created), {name: Column.of(pairs) for name, pairs in columns.items()}
+            labelled.as_times(created),
+            {name: Column.of(_giving_way(pairs)) for name, pairs in columns.items()},
         )
 
     def _split(self, stored: Json) -> _Split:
@@ -77,6 +82,16 @@ class Recipe:
             return gist(_without_large_explanation(stored), whole=True)
         (form, detail, rest), numbers = gist(stored)
         return [form, _shortened(detail), rest], numbers
+
+
+def _giving_way(items: Iterable[T]) -> Iterator[T]:
+    """Left to itself, Python would make each step of a prediction wait 5 ms for this thread."""
+    turn_ends = time.perf_counter() + _TURN_SECONDS
+    for item in items:
+        yield item
+        if time.perf_counter() > turn_ends:
+            time.sleep(0)
+            turn_ends = time.perf_counter() + _TURN_SECONDS
 
 
 def _is_attached(stored: Json) -> bool:
