@@ -177,7 +177,8 @@ def test_an_alert_fires_before_the_labels_come_and_an_unknown_version_does_not_c
 
     def verdict_after(traces):
         store(traces)
-        return measurer.measure(Alert("estimated_accuracy", below=0.7), Standing()).verdict
+        alert = Alert("estimated_accuracy", below=0.7)
+        return measurer.measure(alert, Standing(alert.metric, "below 70%")).verdict
 
     assert verdict_after(calls(0.6, unknown=30)) == "not_enough_data"
     teach()
