@@ -18,7 +18,7 @@ _LOSS_IS_NEWS_FOR = timedelta(days=7)
 _DISK_NAMES = {"store": "The trace store's disk", "home": "This machine's disk"}
 
 
-def alerts(runtime: Runtime) -> Iterator[Node]:
+def alerts(runtime: Runtime, room: Room) -> Iterator[Node]:
     recorder = runtime.stores.recorder
     status = recorder.status()
     if status.is_degraded:
@@ -32,7 +32,6 @@ def alerts(runtime: Runtime) -> Iterator[Node]:
         title = f"{wording.counted(lost.traces, 'trace')} could not be stored"
         yield notice("bad", title, f"The last was on {when}. The server's log has the cause.")
 
-    room = runtime.stores.room.current()
     for name in _distinct_disks(room):
         if name in room.low_disks:
             yield notice(
@@ -47,8 +46,7 @@ def alerts(runtime: Runtime) -> Iterator[Node]:
             yield notice("warning", "New traces are soon deleted", CROWDED)
 
 
-def summary(runtime: Runtime) -> Node:
-    room = runtime.stores.room.current()
+def summary(runtime: Runtime, room: Room) -> Node:
     rows = [("Size", wording.size(room.usage.file_bytes) if room.usage else wording.MISSING)]
     rows += [(_DISK_NAMES[name], _free(room.disks[name])) for name in _distinct_disks(room)]
     rows.append(("Keeps", _kept(runtime.settings.retention)))
@@ -57,7 +55,7 @@ def summary(runtime: Runtime) -> Node:
 
 def _distinct_disks(room: Room) -> list[str]:
     """The embedded store is usually on the home's disk, which is then named once."""
-    if len({disk.total_bytes for disk in room.disks.values()}) == 1:
+    if len({disk.device for disk in room.disks.values()}) == 1:
         return list(room.disks)[:1]
     return list(room.disks)
 

@@ -1,16 +1,17 @@
 """`Monitor`: a function's traffic, quality and drift, at a bounded cost to its predictions."""
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from datetime import timedelta
 from typing import TypeVar
 
+from great_ai.errors import StorageError
 from great_ai.monitoring.drift.results import Drift
 from great_ai.monitoring.estimation.results import Estimate, Obstacle
 from great_ai.monitoring.period import Period
 from great_ai.monitoring.quality.results import Quality
-from great_ai.monitoring.results import Traffic
 from great_ai.monitoring.sampling import Reader
-from great_ai.monitoring.traffic import measure_traffic
+from great_ai.monitoring.traffic import Calls, Traffic, count_calls, measure_traffic
 from great_ai.prediction.function import Function
 from great_ai.prediction.paths import ArgumentPath
 from great_ai.serving.deployment import Deployment
@@ -29,9 +30,19 @@ class Monitor:
         self._deployment = deployment
         self._function = function
 
-    def traffic(self, period: timedelta | None = None) -> Traffic:
-        """The calls of the last `period`, or of all time: counts, errors and latencies."""
-        return self._answer("traffic", period, lambda reader: measure_traffic(reader, period))
+    def calls(self, period: Period | timedelta | None = None) -> Calls:
+        """The counts and latencies of a period, of the last so long, or of all time. Never kept."""
+        self._deliver_refusals()
+        return count_calls(self._deployment.stores.traces, self._function.name, Period.of(period))
+
+    def traffic(self, period: Period | timedelta | None = None) -> Traffic:
+        """As `calls`, and also over time."""
+
+        def measure(reader: Reader) -> Traffic:
+            self._deliver_refusals()
+            return measure_traffic(reader.traces, reader.function, Period.of(period))
+
+        return self._answer("traffic", period, measure)
 
     def quality(
         self,
@@ -79,6 +90,11 @@ class Monitor:
         stores = self._deployment.stores
         is_indexed = stores.driver.is_production_ready
         return Reader(stores.traces, self._function.name, is_indexed=is_indexed)
+
+    def _deliver_refusals(self) -> None:
+        stores = self._deployment.stores
+        with suppress(StorageError):  # a store that is full can still be read
+            stores.refusals.deliver(stores.traces.rollups)
 
     def _answer(self, kind: str, question: Hashable, compute: Callable[[Reader], R]) -> R:
         runtime = self._deployment.runtime

@@ -1,95 +1,152 @@
-"""Counts, errors and latencies of a function's calls."""
+"""Exact counts of a function's calls over any period, and their latencies."""
 
-from bisect import bisect_left
 from collections import Counter
-from dataclasses import replace
-from datetime import datetime, timedelta
-from itertools import accumulate
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from great_ai.monitoring.results import Calls, Latency, Traffic
-from great_ai.monitoring.sampling import Reader
-from great_ai.tracing.documents import Document
-from great_ai.tracing.tags import CACHED, Status
+from great_ai.monitoring.period import Period
+from great_ai.monitoring.timeline import Timeline, moment
+from great_ai.tracing.collection import Collection
+from great_ai.tracing.query import Query
+from great_ai.tracing.rollups import counting
+from great_ai.tracing.rollups.base import View
+from great_ai.tracing.rollups.entries import CACHE_HITS, CALLS, TURNED_AWAY, Kind, Sums
+from great_ai.tracing.rollups.latency import percentiles
+from great_ai.tracing.rollups.minutes import first_stamp, minute_of
+from great_ai.tracing.tags import ONLINE
 from great_ai.tracing.trace import timestamp
 
-_SAMPLE_SIZE = 3000
-_FROM_EACH_SLICE = 10
+REFUSED_BY_FUNCTION = "The function refused its arguments (422)"
 
 
-class _Call(NamedTuple):
-    bucket: int
-    milliseconds: float
-    status: Status
-    was_cached: bool
+class Latency(NamedTuple):
+    """Of successful calls, cache hits included, in milliseconds and to within 1%."""
+
+    p50: float
+    p95: float
+    p99: float
 
 
-def measure_traffic(reader: Reader, period: timedelta | None) -> Traffic:
-    query = replace(reader.online(period), attachments="none")
-    timeline = reader.timeline(query)
+@dataclass(frozen=True, kw_only=True)
+class Calls:
+    """The calls of a stretch of time.
 
-    def to_call(document: Document) -> _Call:
-        return _Call(
-            timeline.bucket_of(document["created"]),
-            document["original_execution_time_ms"],
-            document["status"],
-            document["is_cached"],
-        )
+    Attributes:
+        count: All calls, however they ended.
+        cancelled: Those whose caller left, which are no errors.
+        refused: The calls whose arguments were refused, and the requests that were turned away.
+        turned_away: The requests that never became a call. They are not in `count`.
+        latency: `None` when no call succeeded.
+        uncertain: How many more requests may belong. Their traces have been deleted, and an end
+            of the period cuts their minute.
+    """
 
-    sample = reader.sample(query, timeline, to_call, size=_SAMPLE_SIZE, at_least=_FROM_EACH_SLICE)
-    counts: Counter[int] = Counter()
-    hits: Counter[int] = Counter()
-    if sample.slices:
-        spans: dict[int, tuple[str | None, str | None]] = {}
-        for part, size in sample.slices:
-            bucket = timeline.bucket_of(part.since or timestamp(timeline.start))
-            counts[bucket] += size
-            spans[bucket] = (spans[bucket][0] if bucket in spans else part.since, part.until)
-        for bucket, (since, until) in spans.items():
-            cached = replace(query, tags=(CACHED, *query.tags), since=since, until=until)
-            hits[bucket] = min(reader.traces.count(cached), counts[bucket])
-    else:
-        counts.update(call.bucket for call in sample.rows)
-        hits.update(call.bucket for call in sample.rows if call.was_cached)
+    count: int
+    succeeded: int
+    cache_hits: int
+    failed: int
+    cancelled: int
+    refused: int
+    turned_away: int
+    latency: Latency | None
+    uncertain: int = 0
 
-    weighted = list(zip(sample.rows, sample.weights, strict=True))
-    by_bucket: list[list[tuple[_Call, float]]] = [[] for _ in timeline.starts]
-    for call, weight in weighted:
-        by_bucket[call.bucket].append((call, weight))
+    @property
+    def requests(self) -> int:
+        return self.count + self.turned_away
+
+    @property
+    def errors(self) -> int:
+        return self.failed + self.refused
+
+    @property
+    def error_rate(self) -> float | None:
+        return self.errors / self.requests if self.requests else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traffic:
+    """A period's calls, as a whole and over time.
+
+    Attributes:
+        buckets: At most 40 equal stretches by their start, oldest first, the empty ones included.
+        reasons: Why requests were refused, and how many, the commonest first.
+    """
+
+    overall: Calls
+    buckets: dict[datetime, Calls]
+    bucket_width: timedelta
+    reasons: list[tuple[str, int]]
+
+
+def count_calls(traces: Collection, function: str, period: Period) -> Calls:
+    since, until = period.stamps(datetime.now(UTC))
+    counted = traces.rollups.read(lambda view: counting.count(view, function, since, until))
+    return _calls(counted.buckets, counted.uncertain)
+
+
+def measure_traffic(traces: Collection, function: str, period: Period) -> Traffic:
+    now = datetime.now(UTC)
+    since, until = period.stamps(now)
+    end = moment(until) if until else now
+
+    def count_in_buckets(view: View) -> tuple[Timeline, counting.Counted]:
+        start = moment(since or _beginning(traces, view, function, end))
+        narrowest = timedelta(minutes=view.narrowest_width(minute_of(timestamp(start))))
+        timeline = Timeline(start, end, narrowest)
+        cuts = [minute_of(timestamp(each)) for each in timeline.starts[1:]]
+        return timeline, counting.count(view, function, since, until, cuts)
+
+    timeline, counted = traces.rollups.read(count_in_buckets)
+    buckets = zip(timeline.starts, counted.buckets, strict=True)
     return Traffic(
-        overall=_summarise(timeline.start, weighted, sample.total, hits.total()),
-        buckets=[
-            _summarise(start, by_bucket[i], counts[i], hits[i])
-            for i, start in enumerate(timeline.starts)
-        ],
+        overall=_calls(counted.buckets, counted.uncertain),
+        buckets={start: _calls([bucket]) for start, bucket in buckets},
         bucket_width=timeline.width,
-        traces_read=len(sample.rows),
-        is_sampled=sample.is_partial,
-        computed=reader.now,
+        reasons=_reasons(counted.buckets),
     )
 
 
-def _summarise(start: datetime, calls: list[tuple[_Call, float]], count: int, hits: int) -> Calls:
-    scale = count / sum(weight for _, weight in calls) if calls else 0
+def _beginning(traces: Collection, view: View, function: str, end: datetime) -> str:
+    """When the function was first called, whether or not that trace is folded or still there."""
+    oldest = traces.select(Query(tags=(function, ONLINE), take=1, attachments="none"))
+    candidates = [timestamp(end), *(document["created"] for document in oldest)]
+    if (minute := counting.first_counted_minute(view, function)) is not None:
+        candidates.append(first_stamp(minute))
+    return min(candidates)
 
-    def estimate(*statuses: Status) -> int:
-        return round(scale * sum(weight for call, weight in calls if call.status in statuses))
 
-    answered = [(call.milliseconds, weight) for call, weight in calls if call.status == "ok"]
+def _calls(buckets: Iterable[Mapping[Kind, Sums]], uncertain: int = 0) -> Calls:
+    by_status: Counter[str] = Counter()
+    successes: Sums = Counter()
+    cache_hits = turned_away = 0
+    for bucket in buckets:
+        for kind, sums in bucket.items():
+            by_status[kind.status] += sums[CALLS]
+            cache_hits += sums[CACHE_HITS]
+            turned_away += sums[TURNED_AWAY]
+            if kind.status == "ok":
+                successes.update(sums)
+    latencies = percentiles(successes, (50, 95, 99))
     return Calls(
-        start=start,
-        count=count,
-        cache_hits=hits,
-        errors=estimate("failed", "refused"),
-        refused=estimate("refused"),
-        cancelled=estimate("cancelled"),
-        latency=_latency(sorted(answered)),
+        count=by_status.total(),
+        succeeded=by_status["ok"],
+        cache_hits=cache_hits,
+        failed=by_status["failed"],
+        cancelled=by_status["cancelled"],
+        refused=by_status["refused"] + turned_away,
+        turned_away=turned_away,
+        latency=Latency(*latencies) if latencies else None,
+        uncertain=uncertain,
     )
 
 
-def _latency(ordered: list[tuple[float, float]]) -> Latency | None:
-    if not ordered:
-        return None
-    so_far = list(accumulate(weight for _, weight in ordered))
-    p50, p95, p99 = (ordered[bisect_left(so_far, so_far[-1] * p / 100)][0] for p in (50, 95, 99))
-    return Latency(p50=p50, p95=p95, p99=p99)
+def _reasons(buckets: Iterable[Mapping[Kind, Sums]]) -> list[tuple[str, int]]:
+    reasons: Counter[str] = Counter()
+    for bucket in buckets:
+        for kind, sums in bucket.items():
+            if kind.status == "refused":
+                reasons[kind.reason or REFUSED_BY_FUNCTION] += sums[CALLS] + sums[TURNED_AWAY]
+    return (+reasons).most_common()

@@ -1,27 +1,26 @@
-import random
 import subprocess
 import sys
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from great_ai import ArgumentValidationError, GreatAI, add_ground_truth
-from great_ai.monitoring import monitor as monitor_module
-from great_ai.monitoring import sampling
+from great_ai import ArgumentValidationError, GreatAI, add_ground_truth, runtime
 from great_ai.monitoring.timeline import Timeline
-from great_ai.tracing.trace import timestamp
+from tests.dashboard.client import Dashboard
 from tests.monitoring.history import call, monitor_of, store
+from tests.tracing.rollups.calls import fold_all
 
 
 def test_an_empty_store_has_no_traffic_quality_or_drift(any_store):
     monitor = monitor_of()
     traffic = monitor.traffic(timedelta(hours=1))
-    assert (traffic.overall.count, traffic.overall.latency, traffic.is_sampled) == (0, None, False)
+    assert (traffic.overall.count, traffic.overall.latency, traffic.overall.error_rate) == (
+        0,
+        None,
+        None,
+    )
     assert (monitor.quality().samples, monitor.quality().kind) == (0, None)
     assert monitor.drift().features == {}
 
@@ -52,82 +51,42 @@ def test_a_period_is_cut_into_buckets_with_their_own_percentiles(any_store):
     traffic = monitor_of().traffic(timedelta(hours=1))
 
     assert traffic.bucket_width == timedelta(minutes=2)
-    assert traffic.overall.count == sum(bucket.count for bucket in traffic.buckets) == 102
-    assert (traffic.overall.latency.p50, traffic.overall.latency.p99) == (50, 99)
-    assert traffic.buckets[-1].latency.p50 == 7
-    assert [bucket.latency for bucket in traffic.buckets if bucket.errors] == [None]
+    buckets = list(traffic.buckets.values())
+    assert traffic.overall.count == sum(bucket.count for bucket in buckets) == 102
+    assert list(traffic.overall.latency) == pytest.approx([50, 95, 99], rel=0.01)
+    assert buckets[-1].latency.p50 == pytest.approx(7, rel=0.01)
+    assert [bucket.latency for bucket in buckets if bucket.errors] == [None]
 
 
-def test_a_sample_stands_for_the_whole_period_and_counts_stay_exact(any_store):
-    """A quiet day, and a burst of ten seconds in whose second half every call failed."""
-    rng = random.Random(0)
-    store(call(ago=rng.uniform(0, 80_000), original_execution_time_ms=100) for _ in range(1000))
-    start = datetime.now(UTC) - timedelta(hours=5)
-    store(
-        call(
-            created=start + timedelta(milliseconds=2 * i),
-            original_execution_time_ms=1,
-            exception="KeyError" if i >= 2500 else None,
-            tags=["cached"] * (i < 777),
-        )
-        for i in range(5000)
-    )
-
-    traffic = monitor_of().traffic(timedelta(days=1))
-
-    assert traffic.is_sampled == (any_store != "tinydb") == (traffic.traces_read < 4500)
-    assert traffic.overall.count == sum(bucket.count for bucket in traffic.buckets) == 6000
-    assert traffic.overall.cache_hits == sum(b.cache_hits for b in traffic.buckets) == 777
-    assert traffic.overall.errors == pytest.approx(2500, abs=150)
-    assert (traffic.overall.latency.p50, traffic.overall.latency.p95) == (1, 100)
-    assert all(bucket.latency for bucket in traffic.buckets if bucket.count)
+def test_an_outage_of_sixteen_minutes_in_a_day_is_counted_in_full():
+    outage = range(9000, 9192)
+    store(call(ago=5 * n, exception="KeyError" if n in outage else None) for n in range(17_275))
+    for _ in range(2):
+        traffic = monitor_of().traffic(timedelta(days=1))
+        assert (traffic.overall.count, traffic.overall.failed) == (17_275, 192)
+        assert sum(bucket.failed for bucket in traffic.buckets.values()) == 192
+        fold_all(runtime.current().stores.traces)
+        runtime.current().kept_results.clear()
 
 
-def test_traces_that_are_slow_to_read_end_the_reading_early_and_say_so(monkeypatch):
-    store(call(ago=i) for i in range(1000))
-    monkeypatch.setattr(sampling, "_BUDGET_SECONDS", 0)
-    traffic = monitor_of().traffic()
-    assert (traffic.overall.count, traffic.is_sampled) == (1000, True)
-    assert traffic.traces_read < 200
-    assert sum(bucket.latency is not None for bucket in traffic.buckets) > 20
+def test_three_short_bursts_of_failures_raise_no_alarm():
+    @GreatAI.create
+    def predict(x): ...
+
+    bursts = {first + n for first in (0, 1250, 3750) for n in range(15)}
+    store(call(ago=17 * n, exception="KeyError" if n in bursts else None) for n in range(5000))
+    text = Dashboard(predict).text()
+    assert "0.9% 45 failed, 0 refused" in text
+    assert "of calls failed" not in text
 
 
 @given(st.timedeltas(timedelta(0), timedelta(days=700_000)), st.floats(0, 1))
 def test_every_moment_lies_in_one_of_at_most_forty_buckets(period, share):
     now = datetime(2030, 5, 6, 7, 8, 9, 10, UTC)
     timeline, moment = Timeline(now - period, now), max(now - period * share, now - period)
-    start = timeline.starts[timeline.bucket_of(timestamp(moment))]
+    start = max(each for each in timeline.starts if each <= moment)
     assert len(timeline.starts) <= 40
     assert start <= moment < start + timeline.width
-
-
-@pytest.mark.parametrize("is_costly", [True, False])
-def test_only_a_costly_result_is_kept(monkeypatch, is_costly):
-    monkeypatch.setattr(monitor_module, "_TRIFLING_SECONDS", -1 if is_costly else 100)
-    monkeypatch.setattr(monitor_module, "_SHORTEST_SECONDS", 60)
-    monitor = monitor_of()
-    monitor.traffic()
-    store([call()])
-    assert monitor.traffic().overall.count == (0 if is_costly else 1)
-
-    later = time.monotonic() + 61
-    monkeypatch.setattr(time, "monotonic", lambda: later)
-    assert monitor.traffic().overall.count == 1
-
-
-def test_threads_that_ask_at_once_share_one_computation(monkeypatch):
-    monkeypatch.setattr(monitor_module, "_TRIFLING_SECONDS", -1)
-    monkeypatch.setattr(monitor_module, "_SHORTEST_SECONDS", 60)
-    store(call() for _ in range(500))
-    monitor, computed, start = monitor_of(), [], threading.Barrier(8)
-    monitor._update_gauges = computed.append
-
-    def ask(_):
-        start.wait()
-        return monitor.traffic()
-
-    with ThreadPoolExecutor(8) as threads:
-        assert list(threads.map(ask, range(8))) == computed * 8
 
 
 def test_nothing_heavy_is_imported_until_quality_or_drift_is_asked_for():

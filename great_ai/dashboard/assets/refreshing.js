@@ -1,6 +1,6 @@
 // Keeps the page at the address drawn and up to date, and never lets an old one pass for new.
 (() => {
-  const REFRESH_MS = 10_000, RETRY_MS = 2000, SLOW_MS = 8000, LONGEST_HOLD_MS = 60_000;
+  const REFRESH_MS = 10_000, RETRY_MS = 2000, PENDING_MS = 1000, SLOW_MS = 8000, LONGEST_HOLD_MS = 60_000;
   const LEAST_PATIENCE_SECONDS = 30, MOST_PATIENCE_SECONDS = 960;
   const dash = (window.dash_clientside ??= {});
 
@@ -70,6 +70,13 @@
     request = null;
     timer = setTimeout(() => document.hidden || refresh(), pause);
   }
+
+  // A page that has left something to be worked out asks again soon.
+  document.addEventListener("drawn", () => {
+    if (request || !document.querySelector("#live .pending")) return;
+    clearTimeout(timer);
+    timer = setTimeout(() => document.hidden || refresh(), PENDING_MS);
+  });
 
   // A hidden tab is not refreshed, so it is pale until its first answer.
   document.addEventListener("visibilitychange", () => {

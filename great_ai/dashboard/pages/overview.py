@@ -1,10 +1,14 @@
 """What needs attention, then the traffic of a period, then what this service is."""
 
 from collections.abc import Iterator
+from functools import partial
+from time import monotonic
+from typing import NamedTuple
 
 from dash import html
 
-from great_ai.dashboard import charts, scores, storage, wording
+from great_ai.dashboard import charts, periods, scores, storage, wording
+from great_ai.dashboard.pages import alerts
 from great_ai.dashboard.parts import (
     Node,
     box,
@@ -17,50 +21,102 @@ from great_ai.dashboard.parts import (
     no_traffic,
     note,
     notice,
-    period_switch,
     table,
 )
 from great_ai.dashboard.search import predictions
 from great_ai.dashboard.visit import Visit
 from great_ai.errors import StorageError
-from great_ai.monitoring.results import Calls, Quality, Traffic
+from great_ai.monitoring.period import Period, PeriodError
+from great_ai.monitoring.quality.results import Quality
+from great_ai.monitoring.traffic import Calls, Traffic
+from great_ai.runtime.room import Room
 
 _PERIOD = "24h"
 _ALARMING_FAILURES = 0.01
 _ALARMING_REFUSALS = 0.1
 _ALARMING_CANCELLATIONS = 0.05
+_MOST_REASONS = 5
+_PATIENCE_SECONDS = 0.25
+"""How long the page waits for quality and drift, before it leaves them to a later refresh."""
+_PENDING = "\N{HORIZONTAL ELLIPSIS}"
+
+
+class _Health(NamedTuple):
+    """One function's. Quality and drift are `None` without calls, and until they are worked out."""
+
+    visit: Visit
+    traffic: Traffic
+    quality: Quality | None
+    drifted: list[str] | None
+
+    @property
+    def is_pending(self) -> bool:
+        return self.traffic.overall.count > 0 and (self.quality is None or self.drifted is None)
 
 
 def frame(visit: Visit) -> Node:
     summary = visit.function.documentation.partition("\n\n")[0]
-    return heading("Overview", summary or None, period_switch(visit, visit.period(_PERIOD)[0]))
+    return heading("Overview", summary or None, periods.picker(visit, _PERIOD))
 
 
 def live(visit: Visit) -> Node:
-    alerts = list(_service_alerts(visit))
-    _, span = visit.period(_PERIOD)
+    room = visit.deployment.stores.room.current()
+    # Every function's trouble is shown, so that a healthy one cannot hide a broken one.
+    visits = [visit.about(function) for function in visit.deployment.functions.values()]
+    notices, body = list(_service_alerts(visit, room)), []
     try:
-        # Every function's trouble is shown, so that a healthy one cannot hide a broken one.
-        for function in visit.deployment.functions.values():
-            alerts += _traffic_alerts(visit.about(function))
-        traffic = visit.monitor.traffic(span)
-        if traffic.overall.count:
-            quality = visit.monitor.quality(span)
-            body = [_figures(traffic.overall, quality), _plots(traffic), _sampling(traffic)]
-        else:
-            body = [_quiet(visit)]
-        if visit.deployment.has_several:
-            body.append(_functions(visit))
+        notices = [each for about_one in visits for each in alerts.notices(about_one)] + notices
+        healths = _healths(visits, periods.chosen(visit, _PERIOD))
+        notices += [each for health in healths for each in _traffic_alerts(health)]
+        body = _body(visit, healths)
+    except PeriodError as error:
+        notices.append(periods.refusal(error))
     except StorageError:
-        if not alerts:
+        if not visit.deployment.stores.recorder.status().is_degraded:
             raise
-        body = []
-    return box("sections", box("notices", *alerts) if alerts else None, *body, _about(visit))
+    shown_notices = box("notices", *notices) if notices else None
+    return box("sections", shown_notices, *body, _about(visit, room))
 
 
-def _service_alerts(visit: Visit) -> Iterator[Node]:
+def _healths(visits: list[Visit], period: Period) -> list[_Health]:
+    traffics = [visit.monitor.traffic(period) for visit in visits]
+    deadline = monotonic() + _PATIENCE_SECONDS
+    healths = []
+    for visit, traffic in zip(visits, traffics, strict=True):
+        quality = drifted = None
+        if traffic.overall.count:
+            results, function = visit.deployment.runtime.kept_results.background, visit.function
+            measure = partial(visit.monitor.quality, period)
+            quality = results.latest(("quality", function, period), measure, deadline)
+            drifted = results.latest(("drift", function), partial(_drifted, visit), deadline)
+        healths.append(_Health(visit, traffic, quality, drifted))
+    return healths
+
+
+def _drifted(visit: Visit) -> list[str]:
+    return visit.monitor.drift().drifted
+
+
+def _body(visit: Visit, healths: list[_Health]) -> list[Node]:
+    [health] = [each for each in healths if each.visit.function is visit.function]
+    traffic, body = health.traffic, []
+    if any(each.is_pending for each in healths):
+        # The class makes the browser ask again soon.
+        body.append(box("note pending", "Quality and drift are still being worked out."))
+    if traffic.overall.requests:
+        body += [_figures(health), _plots(traffic), _reasons(traffic)]
+    else:
+        body.append(_quiet(visit))
+    body.append(_uncertainty(traffic.overall))
+    if visit.deployment.has_several:
+        titles = ["Function", "Predictions", "Errors", "Median latency", "Quality"]
+        body.append(card("All functions", table(titles, map(_function_row, healths))))
+    return body
+
+
+def _service_alerts(visit: Visit, room: Room) -> Iterator[Node]:
     deployment = visit.deployment
-    yield from storage.alerts(deployment.runtime)
+    yield from storage.alerts(deployment.runtime, room)
     if not deployment.has_models_loaded:
         yield notice("warning", "The models are not loaded yet", "If this lasts, see the log.")
     for problem in deployment.runtime.models.complaints:
@@ -72,96 +128,90 @@ def _service_alerts(visit: Visit) -> Iterator[Node]:
         )
 
 
-def _traffic_alerts(visit: Visit) -> Iterator[Node]:
-    period, span = visit.period(_PERIOD)
-    calls = visit.monitor.traffic(span).overall
-    if not calls.count:
-        return
+def _traffic_alerts(health: _Health) -> Iterator[Node]:
+    visit, calls = health.visit, health.traffic.overall
     whose = f"{visit.function.name}: " if visit.deployment.has_several else ""
-    see_them = link("See them", visit.link("traces", show="failed", period=period), "button")
-    failed = (calls.errors - calls.refused) / calls.count
-    if failed >= _ALARMING_FAILURES:
-        title = f"{whose}{wording.percent(failed)} of calls failed"
-        yield notice("bad", title, "The function raised an exception.", see_them)
-    refused = calls.refused / calls.count
-    if refused >= _ALARMING_REFUSALS:
-        title = f"{whose}{wording.percent(refused)} of calls were refused"
-        yield notice("warning", title, "Their input did not pass validation.", see_them)
-    cancelled = calls.cancelled / calls.count
-    if cancelled >= _ALARMING_CANCELLATIONS:
-        title = f"{whose}{wording.percent(cancelled)} of calls were cancelled"
-        address = visit.link("traces", show="cancelled", period=period)
+
+    def see_them(show: str) -> Node:
+        address = visit.link("traces", show=show, **periods.options(visit, _PERIOD))
+        return link("See them", address, "button")
+
+    if calls.failed and calls.failed / calls.count >= _ALARMING_FAILURES:
+        title = f"{whose}{wording.percent(calls.failed / calls.count)} of calls failed"
+        words = "The function raised an exception, or took too long."
+        yield notice("bad", title, words, see_them("failed"))
+    if calls.refused and calls.refused / calls.requests >= _ALARMING_REFUSALS:
+        title = f"{whose}{wording.percent(calls.refused / calls.requests)} of requests were refused"
+        reason, count = health.traffic.reasons[0]
+        words = f"The commonest reason, for {count:,} of {calls.refused:,}: {reason}."
+        has_traces = calls.refused > calls.turned_away
+        yield notice("warning", title, words, see_them("failed") if has_traces else None)
+    if calls.cancelled and calls.cancelled / calls.count >= _ALARMING_CANCELLATIONS:
+        title = f"{whose}{wording.percent(calls.cancelled / calls.count)} of calls were cancelled"
         words = "Their callers left before the answer was ready."
-        yield notice("warning", title, words, link("See them", address, "button"))
-    if drifted := visit.monitor.drift().drifted:
-        title = f"{whose}{wording.counted(len(drifted), 'feature')} drifted"
-        names = wording.cut(", ".join(drifted), 120)
+        yield notice("warning", title, words, see_them("cancelled"))
+    if health.drifted:
+        title = f"{whose}{wording.counted(len(health.drifted), 'feature')} drifted"
+        names = wording.cut(", ".join(health.drifted), 120)
         words = f"Recent calls differ from the reference in {names}."
         yield notice("warning", title, words, link("Compare", visit.link("drift"), "button"))
 
 
-def _functions(visit: Visit) -> Node:
-    rows = [_function_row(visit.about(each)) for each in visit.deployment.functions.values()]
-    titles = ["Function", "Predictions", "Errors", "Median latency", "Quality"]
-    return card("All functions", table(titles, rows))
-
-
-def _function_row(visit: Visit) -> list[Node]:
-    _, span = visit.period(_PERIOD)
-    calls = visit.monitor.traffic(span).overall
-    quality = visit.monitor.quality(span)
+def _function_row(health: _Health) -> list[Node]:
+    calls, quality = health.traffic.overall, health.quality
     score = wording.MISSING
-    if metric := scores.headline(quality):
+    if quality is None and calls.count:
+        score = _PENDING
+    elif quality is not None and (metric := scores.headline(quality)):
         score = f"{scores.title(metric)} {scores.spelled(quality, metric)}"
     return [
-        link(visit.function.name, visit.changed()),
+        link(health.visit.function.name, health.visit.changed()),
         f"{calls.count:,}",
-        wording.percent(calls.errors / calls.count) if calls.count else wording.MISSING,
+        wording.percent(calls.error_rate),
         wording.duration(calls.latency.p50 if calls.latency else None),
         score,
     ]
 
 
-def _figures(calls: Calls, quality: Quality) -> Node:
-    latency, metric = calls.latency, scores.headline(quality)
-    tail = (
-        latency
-        and f"p95 {wording.duration(latency.p95)}{wording.DOT}p99 {wording.duration(latency.p99)}"
-    )
-    failures = calls.errors - calls.refused
+def _figures(health: _Health) -> Node:
+    calls, quality = health.traffic.overall, health.quality
+    median = tail = None
+    if calls.latency is not None:
+        median, p95, p99 = calls.latency
+        tail = f"p95 {wording.duration(p95)}{wording.DOT}p99 {wording.duration(p99)}"
+    with_feedback = quality and f"{quality.with_feedback:,} with feedback"
+    errors = f"{calls.failed:,} failed, {calls.refused:,} refused"
+    hit_rate = calls.cache_hits / calls.count if calls.count else None
     return box(
         "figures",
-        figure("Predictions", f"{calls.count:,}", f"{quality.with_feedback:,} with feedback"),
-        figure(
-            "Errors",
-            wording.percent(calls.errors / calls.count),
-            f"{failures:,} failed, {calls.refused:,} refused",
-        ),
-        figure("Median latency", wording.duration(latency.p50 if latency else None), tail),
-        figure(
-            "Cache hits",
-            wording.percent(calls.cache_hits / calls.count),
-            wording.counted(calls.cache_hits, "call"),
-        ),
-        figure(
-            scores.title(metric),
-            scores.spelled(quality, metric),
-            wording.counted(quality.samples, "sample"),
-        )
-        if metric
-        else figure("Quality", wording.MISSING, "No feedback to score"),
+        figure("Predictions", f"{calls.count:,}", with_feedback),
+        figure("Errors", wording.percent(calls.error_rate), errors),
+        figure("Median latency", wording.duration(median), tail),
+        figure("Cache hits", wording.percent(hit_rate), wording.counted(calls.cache_hits, "call")),
+        _quality_figure(quality, calls),
     )
+
+
+def _quality_figure(quality: Quality | None, calls: Calls) -> Node:
+    if quality is None and calls.count:
+        return figure("Quality", _PENDING, "Being worked out")
+    if quality is None or (metric := scores.headline(quality)) is None:
+        return figure("Quality", wording.MISSING, "No feedback to score")
+    samples = wording.counted(quality.samples, "sample")
+    return figure(scores.title(metric), scores.spelled(quality, metric), samples)
 
 
 def _plots(traffic: Traffic) -> Node:
-    buckets = traffic.buckets
-    times = [each.start for each in buckets]
-    computed = [max(b.count - b.cache_hits - b.errors - b.cancelled, 0) for b in buckets]
+    times, buckets = list(traffic.buckets), list(traffic.buckets.values())
+    computed = [max(each.succeeded - each.cache_hits, 0) for each in buckets]
     counts = [
         charts.bars("Run", times, computed, charts.BLUE),
         charts.bars("Cached", times, [each.cache_hits for each in buckets], charts.PALE),
-        charts.bars("Errors", times, [each.errors for each in buckets], charts.RED),
+        charts.bars("Failed", times, [each.failed for each in buckets], charts.RED),
     ]
+    if traffic.overall.refused:
+        refused = [each.refused for each in buckets]
+        counts.append(charts.bars("Refused", times, refused, charts.PALETTE[1]))
     if traffic.overall.cancelled:
         cancelled = [each.cancelled for each in buckets]
         counts.append(charts.bars("Cancelled", times, cancelled, charts.GREY))
@@ -185,7 +235,7 @@ def _plots(traffic: Traffic) -> Node:
                 "traffic",
                 counts,
                 x=across,
-                y=charts.count_axis(max(b.count for b in buckets)),
+                y=charts.count_axis(max(each.requests for each in buckets)),
                 barmode="stack",
             ),
             aside=per,
@@ -199,24 +249,37 @@ def _plots(traffic: Traffic) -> Node:
     )
 
 
-def _sampling(traffic: Traffic) -> Node:
-    words = f"Errors and latencies are estimated from a sample of {traffic.traces_read:,} traces."
-    return note(f"{words} Calls and cache hits are exact.") if traffic.is_sampled else None
+def _reasons(traffic: Traffic) -> Node:
+    if not traffic.reasons:
+        return None
+    rows = [[reason, f"{count:,}"] for reason, count in traffic.reasons[:_MOST_REASONS]]
+    if others := sum(count for _, count in traffic.reasons[_MOST_REASONS:]):
+        rows.append(["Other reasons", f"{others:,}"])
+    return card("Why requests were refused", table(["Reason", "Requests"], rows))
 
 
-def _quiet(visit: Visit) -> Node:
-    newest = list(visit.deployment.stores.traces.select(predictions(visit, 1)))
-    if not newest:
-        return no_traffic(visit)
-    words = f"The latest was on {wording.moment(newest[0]['created'], in_full=True)}."
-    return empty(
-        "No predictions in this period",
-        words,
-        link("Show all time", visit.changed(period="all"), "button"),
+def _uncertainty(calls: Calls) -> Node:
+    if not calls.uncertain:
+        return None
+    return note(
+        f"Up to {wording.counted(calls.uncertain, 'more request')} may belong to this period. It "
+        "begins or ends inside a minute whose exact times are no longer kept."
     )
 
 
-def _about(visit: Visit) -> Node:
+def _quiet(visit: Visit) -> Node:
+    if not visit.monitor.calls(None).requests:
+        return no_traffic(visit)
+    words = "Choose a longer one."
+    for newest in visit.deployment.stores.traces.select(predictions(visit, 1)):
+        words = f"The latest was on {wording.moment(newest['created'], in_full=True)}."
+    everything = visit.changed(period="all", since=None, until=None)
+    return empty(
+        "No predictions in this period", words, link("Show all time", everything, "button")
+    )
+
+
+def _about(visit: Visit, room: Room) -> Node:
     deployment = visit.deployment
     try:
         version = deployment.version
@@ -241,5 +304,5 @@ def _about(visit: Visit) -> Node:
             else note("Give the function a docstring, and it shows here."),
         ),
         card("Configuration", facts(configuration, "wide")),
-        storage.summary(deployment.runtime),
+        storage.summary(deployment.runtime, room),
     )

@@ -43,12 +43,12 @@ class Measurer:
             case "calls":
                 return self._calls(alert, window, standing)
             case "error_rate":
-                calls = self._monitor.traffic(window).overall
-                return judge(alert, calls.errors / max(calls.count, 1), calls.count, "requests")
+                calls = self._monitor.calls(window)
+                return judge(alert, calls.error_rate, calls.requests, "requests")
             case "p95_ms":
-                calls = self._monitor.traffic(window).overall
+                calls = self._monitor.calls(window)
                 p95 = calls.latency.p95 if calls.latency else None
-                return judge(alert, p95, calls.count - calls.errors, "successful calls")
+                return judge(alert, p95, calls.succeeded, "successful calls")
             case "mean_rating":
                 ratings = self._stores.traces.ratings(self._monitor.reader().online(window))
                 return judge(alert, ratings.mean, ratings.samples, "ratings")
@@ -62,7 +62,7 @@ class Measurer:
         """A count needs no samples, but one that is low proves little unless it is complete."""
         # A trace enters the store before it leaves the spool, so the spool is asked first.
         is_complete = self._stores.recorder.status().waiting == 0
-        count = self._monitor.traffic(window).overall.count
+        count = self._monitor.calls(window).count
         is_low = is_too_low(alert, count)
         if is_too_high(alert, count):
             return Finding("breach", count)
@@ -75,7 +75,7 @@ class Measurer:
         return Finding("breach" if is_low else "clear", count)
 
     def _drift(self, alert: Alert, window: timedelta) -> Finding:
-        count = self._monitor.traffic(window).overall.count
+        count = self._monitor.calls(window).count
         if count < alert.min_samples:
             return judge(alert, None, count, "calls")
 

@@ -14,6 +14,7 @@ from great_ai.server.http.handlers import (
     quality,
     subjects,
     traces,
+    traffic,
 )
 from great_ai.server.http.route import Operation, Role, Route
 
@@ -119,6 +120,20 @@ ROUTES = (
         _TRACES,
         Operation(
             tag="Traces", summary="Erase a subject", answer=shapes.Erasure, errors=(404, 501, 503)
+        ),
+    ),
+    Route(
+        "GET",
+        "/traffic",
+        traffic.traffic,
+        Role.ADMIN,
+        _TRACES,
+        Operation(
+            tag="Monitoring",
+            summary="Count the calls",
+            query=shapes.OfPeriod,
+            answer=shapes.TrafficReport,
+            errors=(404, 422, 503),
         ),
     ),
     Route(

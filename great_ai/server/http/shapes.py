@@ -121,6 +121,24 @@ class ErrorReply(TypedDict):
     trace_id: NotRequired[str]
 
 
+class Latencies(TypedDict):
+    p50: float | None
+    p95: float | None
+    p99: float | None
+
+
+class TrafficReport(TypedDict):
+    calls: int
+    failed: int
+    refused: Annotated[int, Field(description="Includes requests that never became a call.")]
+    cancelled: int
+    cached: int
+    latency_ms: Annotated[Latencies, Field(description="Of successful calls, to within 1%.")]
+    uncertain: NotRequired[
+        Annotated[int, Field(description="Deleted calls of a minute that the period cuts.")]
+    ]
+
+
 class VersionScore(TypedDict):
     samples: int
     metrics: dict[str, float | None]

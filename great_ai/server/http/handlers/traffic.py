@@ -1,0 +1,25 @@
+"""The counts of a period."""
+
+from flask.typing import ResponseReturnValue
+
+from great_ai.server.http.handlers.query_string import period_of, read_query
+from great_ai.server.http.replies import json_response
+from great_ai.server.http.shapes import Latencies, OfPeriod, TrafficReport
+from great_ai.server.http.state import ServiceState
+
+
+def traffic(state: ServiceState) -> ResponseReturnValue:
+    query = read_query(OfPeriod)
+    calls = state.monitors[state.function(query.function).name].calls(period_of(query))
+    p50, p95, p99 = calls.latency or (None, None, None)
+    report = TrafficReport(
+        calls=calls.count,
+        failed=calls.failed,
+        refused=calls.refused,
+        cancelled=calls.cancelled,
+        cached=calls.cache_hits,
+        latency_ms=Latencies(p50=p50, p95=p95, p99=p99),
+    )
+    if calls.uncertain:
+        report["uncertain"] = calls.uncertain
+    return json_response(report)
