@@ -40,6 +40,7 @@ nav:
       - guides/traces-and-feedback.md
       - guides/dashboard.md
       - guides/monitoring.md
+      - guides/quality.md
       - guides/estimated-quality.md
       - guides/alerts.md
       - guides/late-labels.md

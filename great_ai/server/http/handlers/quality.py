@@ -39,7 +39,7 @@ def quality(state: ServiceState) -> ResponseReturnValue:
     # A metric of the user's own that fails must not go missing without a word.
     if result.problems.keys() & function.monitoring.metrics.keys():
         report["problems"] = result.problems
-    if query.intervals:
+    if result.unfit:
         report["unscored"] = result.unfit
     return json_response(report)
 
