@@ -14,10 +14,12 @@ from great_ai.dashboard.pages import (
     models,
     overview,
     quality,
+    review,
     trace,
     traces,
     try_it,
 )
+from great_ai.dashboard.review import routes as review_routes
 from great_ai.dashboard.shell import Page
 from great_ai.dashboard.visit import Visit
 
@@ -39,6 +41,7 @@ _PAGES = {
     "": Page("Overview", overview.frame, overview.live),
     "traces": Page("Traces", traces.frame, traces.live, traces.refreshes),
     "try": Page("Try it", try_it.frame),
+    "review": Page("Review", review.frame),
     "quality": Page("Quality", quality.frame, quality.live),
     "drift": Page("Drift", drift.frame, drift.live),
     "alerts": Page("Alerts", alerts.frame, alerts.live),
@@ -75,6 +78,7 @@ def create_server(home: Visit) -> Flask:
     _route(app, home)
     feedback.register(app, home)
     try_it.register(app, home)
+    review_routes.register(app, home)
     server: Flask = app.server
     server.after_request(downloads.lighten)
     server.test_client().get("/dashboard/")  # Dash finishes its set-up in its first request

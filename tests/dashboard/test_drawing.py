@@ -1,5 +1,6 @@
 import datetime
 import json
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -65,6 +66,15 @@ def drawn(value):
 def test_a_value_is_shown_by_its_shape(value, line, whole):
     assert brief(encode(value)) == line
     assert text_of(drawn(value)) == whole
+
+
+@given(st.decimals(-(10**11), 10**11, places=3))
+def test_a_number_that_somebody_could_type_is_shown_in_full(number):
+    assert Decimal(brief(float(number))) == number
+
+
+def test_digits_that_run_on_are_rounded_but_never_the_whole_part():
+    assert brief([0.1 + 0.2, 2**0.5, 1e7 / 3]) == "0.3, 1.41421, 3333333.3333"
 
 
 def test_a_summarised_value_shows_its_size():

@@ -1,3 +1,6 @@
+from enum import IntEnum
+from typing import Literal
+
 import pandas as pd
 import pytest
 
@@ -6,6 +9,7 @@ from great_ai import (
     ClassificationOutput,
     GreatAI,
     MultiLabelClassificationOutput,
+    ProbabilityOutput,
     RegressionOutput,
     RouteConfig,
     Span,
@@ -43,6 +47,10 @@ def labels(*names):
         ({"$type": "image"}, '{"a": 2}', {"a": 2}),
         (None, "007", "007"),
         (None, "7", 7),
+        (3, "1.5", 1.5),
+        (0.73, "Yes", True),
+        ({"1": 0.25, "2": 0.75}, "1", "1"),
+        (ProbabilityOutput({1: 0.25, 2: 0.75}), "1", 1),
     ],
 )
 def test_typed_feedback_takes_the_type_of_the_output(output, typed, feedback):
@@ -60,11 +68,53 @@ def test_typed_feedback_takes_the_type_of_the_output(output, typed, feedback):
         (pd.Series({"a": 1, "b": 2}), "2, 1", "not JSON"),
         (labels("a"), '["a"', "not JSON"),
         ({"a": 1}, "null", "Use Remove"),
+        (ClassificationOutput(1, 1), "1.5", "not a whole number"),
+        (labels(4), "[1.5]", "not a whole number"),
     ],
 )
 def test_feedback_that_cannot_be_meant_is_refused(output, typed, reason):
     with pytest.raises(ValueError, match=reason):
         read_feedback(typed, answer_type(encode(output)))
+
+
+class Grade(IntEnum):
+    LOW = 10
+    HIGH = 20
+
+
+@pytest.mark.parametrize(
+    ("annotation", "typed", "feedback"),
+    [
+        (str | None, "1", "1"),
+        (ClassificationOutput, "1", "1"),
+        (int, "2.0", 2),
+        (float, "2.5", 2.5),
+        (bool, "no", False),
+        (Grade, "high", 20),
+        (Grade, "10", 10),
+        (Literal["a", "A", "1"], "A", "A"),
+        (Literal["a", "A", "1"], "1", "1"),
+        (list[str], "1, 2", ["1", "2"]),
+        (set[Grade], '["LOW", 20]', [10, 20]),
+        (MultiLabelClassificationOutput, "1, 2", ["1", "2"]),
+    ],
+)
+def test_the_annotation_decides_where_no_output_tells(annotation, typed, feedback):
+    assert repr(read_feedback(typed, answer_type(None, annotation))) == repr(feedback)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "typed", "reason"),
+    [
+        (int, "1.5", "not a whole number"),
+        (Grade, "15", "none of the labels: LOW, HIGH"),
+        (Literal["ab", "aB"], "AB", "none of the labels"),
+        (list[int], "1, x", "not a number"),
+    ],
+)
+def test_what_the_annotation_rules_out_is_refused(annotation, typed, reason):
+    with pytest.raises(ValueError, match=reason):
+        read_feedback(typed, answer_type(None, annotation))
 
 
 @pytest.mark.parametrize(

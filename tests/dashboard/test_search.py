@@ -1,10 +1,12 @@
 from datetime import UTC, datetime, timedelta
 
+import pandas as pd
 import pytest
 
-from great_ai import GreatAI, SqliteDriver
+from great_ai import Filter, GreatAI, ProbabilityOutput, SqliteDriver, configure
 from great_ai.dashboard import search
 from tests.dashboard.client import Dashboard, components
+from tests.tracing.stores import BUILT_IN, open_driver
 
 
 @pytest.fixture
@@ -88,3 +90,54 @@ def test_feedback_is_plotted_against_the_output(dashboard):
 
     [graph] = components(page, "Graph")
     assert [(each["x"], each["y"]) for each in graph["figure"]["data"]] == [([1.5], [2.0])]
+
+
+@pytest.mark.parametrize("kind", [*BUILT_IN, "own"])
+def test_every_store_searches_values_and_matches_labels(kind, request, tmp_path):
+    place = request.getfixturevalue("mongo_credentials") if kind == "mongodb" else tmp_path
+    driver = open_driver(kind, place)
+    configure(tracing_database_factory=lambda: driver, dashboard_table_size=2)
+
+    @GreatAI.create
+    def sort(text: str, rows=None):
+        return ProbabilityOutput({"cat": 0.1, "catfish": 0.1, "dog": 0.1} | {text.split()[0]: 0.8})
+
+    sort("cat one", pd.DataFrame({"column": ["Cell"]}))
+    sort("catfish of value", {"field": [{"inner": 41}]})
+    sort("dog")
+    trace = sort("cat two")
+    driver.update(trace.trace_id, trace.model_copy(update={"feedback": "catfish"}))
+    dashboard = Dashboard(sort)
+
+    for query, inputs in {
+        "q=value": ["catfish of value"],
+        "q=cell": ["cat one"],
+        "q=41": ["catfish of value"],
+        **{f"q={name}": [] for name in ("text", "length", "column", "inner", "16")},
+        "in=output&q=confidence": [],
+        "in=output&q=dog": ["dog"],
+        "in=output&is=%3D&q=cat": ["cat two", "cat one"],
+        "in=output&is=!%3D&q=cat": ["dog", "catfish of value"],
+        "in=feedback&is=!%3D&q=cat": ["cat two"],
+        "q=cat&page=2": ["cat one"],
+    }.items():
+        assert [row["input"] for row in dashboard.rows(query)] == inputs, query
+    assert "3 to 3 of 3 traces" in dashboard.text("traces?q=cat&page=2")
+    # A program's own filter still finds names.
+    assert driver.query(conjunctive_filters=[Filter("logged_values", "contains", "text")])[1] == 4
+
+
+@pytest.mark.parametrize(
+    ("outputs", "query", "found"),
+    [
+        ([["a", "b"], ["ab"], []], "is=%3D&q=a", ["a, b"]),
+        ([["a", "b"], ["ab"]], "is=!%3D&q=a", ["ab"]),
+        ([{"label": n, "confidence": 1} for n in (1, 11)], "is=%3D&q=1", ["1 (100%)"]),
+        ([{"value": n, "explanation": None} for n in (1.5, 3)], "is=>&q=2", ["3"]),
+    ],
+)
+def test_an_output_is_compared_by_its_answer(outputs, query, found):
+    function = GreatAI.create(lambda n: outputs[n])
+    for n in range(len(outputs)):
+        function(n)
+    assert [row["output"] for row in Dashboard(function).rows(f"in=output&{query}")] == found

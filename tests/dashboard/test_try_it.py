@@ -12,7 +12,7 @@ def field(page, name):
 
 
 def predict(page):
-    with page.expect_response("**/predict") as response:
+    with page.expect_response(lambda response: "/predict" in response.url) as response:
         page.get_by_role("button", name="Predict").click()
     return response.value.json()
 

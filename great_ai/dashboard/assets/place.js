@@ -3,13 +3,13 @@
 (() => {
   const MOST_PAGES = 50;
   const FOCUSABLE = "a[href], button, input, select, textarea";
-  const FIELDS = "#frame :is(input:not([type=password], [type=file]), select, textarea)";
+  const FIELDS = "#frame :is(input:not([type=password], [type=file]), select, textarea):not(#review *)";
   const SWITCHES = "#frame form [aria-pressed]";
   const left = new Map();
   let drawn, focus, arrival;
 
   const all = (selector) => [...document.querySelectorAll(selector)];
-  const nameOf = (element) => element.id || element.name || element.textContent;
+  const nameOf = (element) => element.name || element.id || element.textContent;
 
   function noteFocus() {
     const element = document.activeElement;
@@ -80,6 +80,7 @@
       arrival = null;
       document.dispatchEvent(new CustomEvent("drawn", { detail: { isNew, isReturn } }));
     },
+    fill,
     // The latest address of a page that was left, with its filters.
     latest: (test) => [...left.keys()].findLast(test),
   };

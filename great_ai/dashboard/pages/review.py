@@ -1,0 +1,84 @@
+"""Labelling a random sample of calls from the keyboard. assets/review.js does the rest."""
+
+import json
+from typing import Any
+
+from dash import html
+
+from great_ai.dashboard import feedback
+from great_ai.dashboard.parts import Node, box, card, empty, heading, note, notice, period_switch
+from great_ai.dashboard.review.labels import Labels, labels_of
+from great_ai.dashboard.review.routes import PERIOD
+from great_ai.dashboard.visit import Visit
+
+_LONGEST_NAME = 200
+
+
+def frame(visit: Visit) -> Node:
+    words = "Label calls that have no feedback. They are drawn at random, so the scores stay fair."
+    title = heading("Review", words, period_switch(visit, visit.period(PERIOD)[0]))
+    if not visit.deployment.settings.route_config.feedback_endpoints_enabled:
+        why = "This service has RouteConfig(feedback_endpoints_enabled=False)."
+        return [title, empty("Feedback is disabled", why)]
+
+    labels = labels_of(visit)
+    steps = box(
+        "actions",
+        _button("Undo", "\N{LEFTWARDS ARROW}", action="undo"),
+        _button("Skip", "\N{RIGHTWARDS ARROW}", action="skip"),
+        box("note", id="review-count"),
+    )
+    controls = card(None, _answers(labels), steps, box("", id="review-status", role="status"))
+    review = box(
+        "sections",
+        _caution(visit),
+        box("", id="review-call"),
+        box("review-controls", controls),
+        id="review",
+        tabIndex=-1,
+    )
+    return [title, review]
+
+
+def _answers(labels: Labels) -> Node:
+    buttons = [
+        _button(name[:_LONGEST_NAME], key, action="label", label=json.dumps(labels.by_name[name]))
+        for key, name in labels.keys.items()
+    ]
+    # A probability is no answer to a question of yes or no.
+    if not (labels.wanted.form == "chance" and buttons):
+        buttons.append(_button("The output is right", "Enter", action="confirm"))
+    is_complete = labels.keys and labels.wanted.form in ("choice", "truth", "chance")
+    form = None if is_complete else _typed(labels)
+    return box("review-answers", box("actions", *buttons), form)
+
+
+def _typed(labels: Labels) -> Node:
+    control = feedback.field("review-text", labels.wanted, list(labels.by_name))
+    save = html.Button("Save", type="submit", className="button", disable_n_clicks=True)
+    hint = None
+    if labels.wanted.form == "json":
+        hint = "T edits the answer, Ctrl+Enter saves it, and Esc leaves the field."
+    elif labels.keys:
+        hint = "For another label, press T and type it."
+    form = html.Form([*control, save], id="review-form", className="correction")
+    return box("", form, hint and box("keys-only", note(hint)))
+
+
+def _button(words: str, key: str, **data: str) -> Node:
+    attributes: dict[str, Any] = {f"data-{name}": value for name, value in data.items()}
+    attributes["data-key"] = key
+    hidden: dict[str, Any] = {"aria-hidden": "true"}
+    return html.Button(
+        [html.Kbd(key.capitalize(), **hidden), html.Span(words)],
+        className="button",
+        disable_n_clicks=True,
+        **attributes,
+    )
+
+
+def _caution(visit: Visit) -> Node:
+    if visit.deployment.stores.traces.swaps_across_processes:
+        return None
+    words = "With this driver, two people on different workers may overwrite each other's label."
+    return notice("warning", "Review alone", words)

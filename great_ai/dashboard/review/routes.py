@@ -1,0 +1,136 @@
+"""What assets/review.js asks: a sample, its next call, and to set or take back a label.
+
+The sample and the history are kept in the browser, so any worker can answer.
+"""
+
+import json
+import random
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from dash import Dash
+
+from great_ai.dashboard import exchange, feedback, wording
+from great_ai.dashboard.answers import answer_in, read_feedback
+from great_ai.dashboard.documents import arguments_of
+from great_ai.dashboard.drawing.brief import brief
+from great_ai.dashboard.drawing.values import draw
+from great_ai.dashboard.exchange import Question
+from great_ai.dashboard.pages import trace
+from great_ai.dashboard.parts import Node, box, card, link, note
+from great_ai.dashboard.visit import Visit
+from great_ai.errors import StorageError
+from great_ai.tracing.documents import Document
+from great_ai.tracing.query import Query
+from great_ai.tracing.tags import ONLINE
+from great_ai.values.decoding import decode
+from great_ai.values.encoding import Json
+
+Reply = dict[str, Any]
+
+PERIOD = "all"
+_SAMPLE = 500
+
+
+def register(app: Dash, home: Visit) -> None:
+    def add(name: str, reply: Callable[[Visit, Question], Reply]) -> None:
+        def guarded(question: Question) -> Reply:
+            path, _, query = question["address"].partition("?")
+            visit = home.at(path, query)
+            if not visit.deployment.settings.route_config.feedback_endpoints_enabled:
+                return {"refusal": "Feedback is disabled here."}
+            try:
+                return reply(visit, question)
+            except (ValueError, StorageError) as error:
+                return {"refusal": feedback.why_not_saved(visit, error)}
+
+        exchange.answer(app, "POST", f"_review/{name}", guarded)
+
+    add("sample", _sample)
+    add("next", _next)
+    add("label", _label)
+    add("undo", _undo)
+
+
+def _sample(visit: Visit, question: Question) -> Reply:
+    """The ids of a uniform sample, with room for those that the reviewer has passed over."""
+    _, span = visit.period(PERIOD)
+    since = datetime.now(UTC) - span if span else None
+    query = Query.of(tags=(visit.function.name, ONLINE), since=since, has_feedback=False)
+    size = _SAMPLE + max(int(question["passed"]), 0)
+    trace_ids = visit.deployment.stores.traces.sample_ids(query, size)
+    # The store draws the same for everybody. In an order of their own, reviewers seldom meet.
+    random.SystemRandom().shuffle(trace_ids)
+    return {"ids": trace_ids}
+
+
+def _next(visit: Visit, question: Question) -> Reply:
+    """The first of some calls that still needs a label."""
+    for trace_id in question["ids"]:
+        document = visit.deployment.stores.traces.fetch(trace_id)
+        if document is not None and _needs_label(visit, document):
+            return {
+                "id": trace_id,
+                "call": _call(visit, document),
+                "draft": feedback.draft(document),
+            }
+    return {}
+
+
+def _needs_label(visit: Visit, document: Document) -> bool:
+    """A call that failed does, or the scores would leave out the hardest inputs."""
+    has_run = document["status"] in ("ok", "failed")
+    return has_run and document["feedback"] is None and visit.is_ours(document)
+
+
+def _call(visit: Visit, document: Document) -> Node:
+    opener = link("Open trace", visit.link("traces", document["trace_id"]))
+    aside = note([wording.moment(document["created"]), wording.DOT, opener])
+    data: dict[str, Any] = {"data-trace": document["trace_id"]}
+    given = card("Input", draw(arguments_of(document)), aside=aside)
+    return box("columns", given, trace.answer(document), **data)
+
+
+def _label(visit: Visit, question: Question) -> Reply:
+    """Set feedback only where there is none. `saved` is what an undo must find there."""
+    document = visit.trace(question["id"])
+    if document is None or not feedback.is_open(visit, document):
+        return {"conflict": "This call has been deleted."}
+    runtime = visit.deployment.runtime
+    stored = runtime.encode_whole(_meant(visit, document, question), "The feedback")
+    if runtime.stores.traces.swap_feedback(document["trace_id"], None, stored):
+        # As text, since a browser would turn 1.0 into 1.
+        return {"saved": json.dumps(stored), "words": brief(stored, 60)}
+    return {"conflict": _what_it_has(visit, document["trace_id"])}
+
+
+def _meant(visit: Visit, document: Document, question: Question) -> Any:
+    if "text" in question:
+        return read_feedback(question["text"], feedback.wanted_for(visit, document))
+    if "label" in question:
+        return json.loads(question["label"])
+    if not feedback.can_confirm(document):
+        raise ValueError("This call has no output to confirm. Give the right answer.")
+    return decode(answer_in(document["output"]))
+
+
+def _undo(visit: Visit, question: Question) -> Reply:
+    """Take feedback back only if it is still what this reviewer saved."""
+    document = visit.trace(question["id"])
+    if document is None or not feedback.is_open(visit, document):
+        return {"conflict": "That call has been deleted."}
+    saved: Json = json.loads(question["saved"])
+    # An earlier undo may have worked though its answer was lost.
+    if document["feedback"] is None:
+        return {}
+    if visit.deployment.stores.traces.swap_feedback(document["trace_id"], saved, None):
+        return {}
+    return {"conflict": _what_it_has(visit, document["trace_id"])}
+
+
+def _what_it_has(visit: Visit, trace_id: str) -> str:
+    document = visit.trace(trace_id)
+    if document is None or document["feedback"] is None:
+        return "The call was changed or deleted meanwhile."
+    return f"The call has got the feedback “{brief(document['feedback'], 60)}”, which stays."
