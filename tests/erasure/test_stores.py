@@ -9,13 +9,12 @@ import pymongo
 import pytest
 from bson import ObjectId
 
-from great_ai import GreatAI, GreatAIError, SqliteDriver, configure, forget, monitor, runtime
+from great_ai import GreatAI, GreatAIError, SqliteDriver, configure, forget, monitor, rate, runtime
 from great_ai.errors import StorageError, UnsupportedError
 from great_ai.tracing.erasure import eraser
 from great_ai.tracing.mongo.attached import Attachments
 from great_ai.tracing.mongo.overflow import Overflow
 from great_ai.tracing.own_driver import collection_of
-from great_ai.tracing.ratings import Opinion
 from great_ai.tracing.spool import Spool
 from tests.erasure.search import bytes_in
 from tests.tracing.stores import DictDriver, ids, record, trace
@@ -50,7 +49,7 @@ def test_a_subject_is_erased_with_its_children_feedback_and_comments(driver, eve
     for name in (ALICE, "bob", ALICE):
         answer = greet(name)
         runtime.current().set_feedback(answer.trace_id, f"right for {name}")
-        collection_of(driver).set_rating(answer.trace_id, Opinion(True, f"says {name}"))
+        rate(answer.trace_id, True, f"says {name}")
     assert ALICE.encode() in everything()
 
     assert forget(ALICE) == 4  # the second call was a hit, which made no others
@@ -109,6 +108,14 @@ def test_a_repeat_finishes_what_was_interrupted_at_any_trace(driver, monkeypatch
             forget(ALICE)
     assert forget(ALICE) == len(FAMILY) - steps
     assert left_in(driver) == sorted(ids(OTHERS))
+
+
+def test_a_subject_that_an_update_took_out_is_gone_too(driver, everything):
+    driver.save(trace("hers", subject=ALICE))
+    driver.update("hers", trace("hers", subject="anonymous"))
+    assert forget(ALICE) == 0
+    assert ALICE.encode() not in everything()
+    assert forget("anonymous") == 1
 
 
 def test_traces_that_import_made_into_a_circle_are_erased():

@@ -81,7 +81,11 @@ class SqliteCollection(Collection):
         self._space.require(sum(sizes) + sum(map(len, contents.values())))
         if not replace:
             return self._write(records, contents, replace=False)
-        with self.rollups.replacing(self._prepare(records)):
+        trace_ids = self._prepare(records)
+        with self.rollups.replacing(trace_ids):
+            # An earlier subject must not stay behind, where no erasure would find it.
+            for part in chunk(trace_ids, _IDS_A_STATEMENT):
+                self._database.write(f"DELETE FROM trace_keys WHERE {_among(part)}", part)
             return self._write(records, contents, replace=True)
 
     def insert_counted(self, records: Sequence[Record]) -> None:
@@ -209,7 +213,7 @@ class SqliteCollection(Collection):
                 statement = f"SELECT document FROM traces WHERE trace_id IN ({listed})"
                 for (text,) in connection.execute(statement, [field, *part]):
                     document = _document(text, "none", connection)
-                    # The table still lists the earlier key of a trace that has been replaced.
+                    # Until version 4, a trace that was replaced kept its earlier key too.
                     if not wanted.isdisjoint(keys_of(document, field)):
                         yield document
 

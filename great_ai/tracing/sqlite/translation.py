@@ -89,7 +89,7 @@ class Translation:
 
     def _having_key(self, field: str, value: str) -> list[str]:
         listed = self._listed_under(field, value)
-        # The table still lists the earlier key of a trace that has been replaced.
+        # Until version 4, a trace that was replaced kept its earlier key too.
         has_key = self._function(lambda text: value in keys_of(parse(text), field))
         return [f"trace_id IN ({listed})", f"{has_key}(document)"]
 
