@@ -16,6 +16,7 @@ from pydantic_core import from_json
 
 _ROUNDING = 0.00501  # what two decimals may take from each probability
 _MOST_ROUNDING = 0.1
+_HAIR = 1e-6
 
 
 def _scalar(value: Any) -> Any:
@@ -23,9 +24,19 @@ def _scalar(value: Any) -> Any:
     return value.item() if getattr(value, "ndim", None) == 0 else value
 
 
+def _within_bounds(value: Any) -> Any:
+    """Arithmetic such as `1 - 0.9 - 0.1` ends a hair outside 0 to 1."""
+    value = _scalar(value)
+    if isinstance(value, float) and -_HAIR <= value <= 1 + _HAIR:
+        return min(max(value, 0.0), 1.0)
+    return value
+
+
 _Label = Annotated[str | bool | int | float, BeforeValidator(_scalar)]
 _Number = Annotated[int | float, BeforeValidator(_scalar)]
-_Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_scalar)]
+_Probability = Annotated[
+    float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_within_bounds)
+]
 
 
 def add_up_to_one(total: float, count: int) -> bool:

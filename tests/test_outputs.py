@@ -90,3 +90,4 @@ def test_what_is_no_distribution_is_refused(probabilities, message):
 def test_rounded_probabilities_are_kept_and_the_first_of_equals_is_the_label():
     output = ProbabilityOutput({"c": 0.33, "a": 0.33, "b": 0.33}, "why")
     assert (output.label, output.confidence, output.explanation) == ("c", 0.33, "why")
+    assert ProbabilityOutput({0: 0.9, 1: 0.1, 2: 1 - 0.9 - 0.1}).probabilities[2] == 0

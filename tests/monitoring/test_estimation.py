@@ -185,3 +185,10 @@ def test_an_alert_fires_before_the_labels_come_and_an_unknown_version_does_not_c
     assert verdict_after([]) == "breach"
     assert verdict_after(calls(0.9, unknown=100)) == "clear"
     assert verdict_after(calls(0.9, unknown=200, version=1)) == "not_enough_data"
+
+
+def test_a_plain_label_is_known_to_have_no_confidence_before_any_call():
+    @GreatAI.create
+    def predict(x) -> str: ...
+
+    assert monitor_of(predict).estimate() is Obstacle.NO_CONFIDENCE

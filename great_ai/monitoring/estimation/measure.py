@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from great_ai.monitoring.quality.labelled import FEEDBACK, MODELS, OUTPUT, Label
 from great_ai.monitoring.quality.measure import labelled_calls
 from great_ai.monitoring.quality.reducing import Recipe
 from great_ai.monitoring.sampling import NEWEST_FIRST, Reader
-from great_ai.monitoring.scores.annotations import declared_kind
+from great_ai.monitoring.scores.annotations import declared_kind, options_of
 from great_ai.monitoring.scores.arrays import (
     column_of,
     has_form,
@@ -42,7 +43,7 @@ def measure_estimate(
     runtime: Runtime, reader: Reader, function: Function, period: Period
 ) -> Estimate | Obstacle:
     annotation = function.signature.output_annotation
-    if declared_kind(annotation) in ("integers", "label_sets", "spans"):
+    if _rules_out_confidence(annotation):
         return Obstacle.NO_CONFIDENCE
     unlabelled = Unlabelled(reader, period)
     if not unlabelled.count:
@@ -63,6 +64,14 @@ def measure_estimate(
     counts = (unlabelled.total, unlabelled.count) if unlabelled.total <= SAMPLE_SIZE else None
     key = (function, reader.traces, period, counts)
     return runtime.kept_results.get("estimate", key, estimate, reader.traces.check)
+
+
+def _rules_out_confidence(annotation: Any) -> bool:
+    """Most functions are told apart here, before anything is read."""
+    kind = declared_kind(annotation)
+    if kind == "labels":
+        return not any(hasattr(option, "model_fields") for option in options_of(annotation))
+    return kind in ("integers", "label_sets", "spans")
 
 
 def _latest_labelled(runtime: Runtime, reader: Reader, function: Function) -> Labelled:

@@ -32,7 +32,7 @@ class Probabilities:
         expected: The code of each row's right label in the table.
         is_right: Whether each row's likeliest label is that one.
         is_scored: False for a row that has a label but never had probabilities, as from an
-            earlier version of the function.
+            earlier version of the function, or whose feedback on a chance is not yes or no.
     """
 
     def __init__(self, table: Table, expected: Codes, is_right: Flags, is_scored: Flags) -> None:
@@ -70,8 +70,8 @@ class Probabilities:
     def of_chances(cls, expected: Floats, chances: Floats) -> Self:
         is_yes = expected == 1
         is_right = is_yes == (chances > 0.5)
-        everything = np.ones(len(chances), bool)
-        return cls(Table.of_chances(chances), is_yes.astype(np.int8), is_right, everything)
+        is_scored = is_yes | (expected == 0)
+        return cls(Table.of_chances(chances), is_yes.astype(np.int8), is_right, is_scored)
 
     def measure(self, rows: Rows) -> Findings:
         rows = rows[self._is_scored[rows]]

@@ -56,14 +56,17 @@ class RealValues:
     def __init__(self, column: Column, rebuild: Callable[[Json], Any]) -> None:
         self._column, self._rebuild = column, rebuild
         self._held: list[Any] | None = None
+        forms = {form for form, stored, _ in column.heads if not _is_failure(form, stored)}
+        self._are_floats = forms == {"float"}
+        self._are_heads = forms <= {"value"}
 
     def of(self, rows: Rows) -> Sequence[Any]:
         """A list, unless there are so many objects that holding them at once would be a burden."""
         column = self._column
-        if all(form == "float" or _is_failure(form, stored) for form, stored, _ in column.heads):
+        if self._are_floats:
             floats: list[float] = first_numbers(column)[rows].tolist()
             return floats
-        if all(form == "value" for form, _, _ in column.heads):
+        if self._are_heads:
             self._held = self._held or [self._rebuild(stored) for _, stored, _ in column.heads]
             return [self._held[code] for code in column.codes[rows].tolist()]
         if len(column.codes) <= _MOST_HELD:

@@ -18,6 +18,8 @@ from great_ai.monitoring.scores.names import OF_PROBABILITIES
 from great_ai.monitoring.scores.probabilities import Probabilities
 from great_ai.monitoring.scores.reading import Reading, whole_value_of
 
+_NEARLY_ALL = 0.99  # a stray label must not take the AUC, and its alerts, away
+
 
 class Sheet(ABC):
     """A row for each call.
@@ -90,7 +92,7 @@ class _NumberSheet(Sheet):
             return
 
         amounts = Amounts(expected, said, rows)
-        if reading.kind == "chance" and is_yes_or_no[rows].all():
+        if reading.kind == "chance" and is_yes_or_no[rows].mean() >= _NEARLY_ALL:
             self.probabilities = Probabilities.of_chances(expected, said)
             self.measures = [self.probabilities, amounts]
         elif reading.kind == "integers" and amounts.look_like_classes(rows):

@@ -116,6 +116,8 @@ def test_a_share_is_no_chance_and_a_count_says_why_it_is_none():
     assert [*score_of([(0.2, 0), (0.7, 0.5), (0.9, 1)]).metrics] == ["mae", "rmse", "r2"]
     counts = score_of([(0.2, 0)] * 10 + [(0.9, 1), (0.9, 3)])
     assert (counts.samples, "other than 0 and 1" in counts.problems["auc"]) == (12, True)
+    typo = score_of([(0.2, 0)] * 100 + [(0.9, 1), (0.1, 0.1)])
+    assert (typo.samples, typo.metrics["auc"]) == (102, 1)
     stray = score_of([(0.2, False)] * 10 + [(0.9, True), (0.9, 3), (0.9, "maybe")])
     assert (stray.samples, stray.metrics["auc"]) == (11, 1)
 
