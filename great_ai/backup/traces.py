@@ -2,13 +2,14 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from great_ai.backup.manifest import SPOOL, TRACES
 from great_ai.errors import StorageError
+from great_ai.tracing.rollups.journal import Journal
 from great_ai.tracing.spool import Spool
 from great_ai.tracing.sqlite.collection import SqliteCollection
 from great_ai.tracing.sqlite.schema import MIGRATIONS
@@ -28,11 +29,17 @@ def copy_traces(home: Path, target: Path) -> CopiedTraces:
     # A trace enters the store before it leaves its spool, so in this order none is missed.
     for spool in (home / SPOOL).glob("*.sqlite"):
         _copy_database(spool, target / SPOOL / spool.name)
+    for journal in list((home / SPOOL).glob("refused-*/*")):
+        (target / SPOOL / journal.parent.name).mkdir(exist_ok=True)
+        with suppress(FileNotFoundError):  # it has been delivered
+            shutil.copyfile(journal, target / journal.relative_to(home))
     if store.exists():
         _copy_database(store, store_copy)
     # The first finds the spool under the name that release 1.0.0 gave it.
     for location in (store, store_copy):
         _deliver(Spool(target / SPOOL, str(location)), SqliteCollection(store_copy))
+    with closing(SqliteCollection(store_copy)) as collection:
+        Journal(target / SPOOL, str(store)).deliver(collection.rollups)
 
     copied = CopiedTraces({})
     if store_copy.exists():
