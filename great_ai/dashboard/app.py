@@ -11,6 +11,7 @@ from great_ai.dashboard import downloads, exchange, feedback, shell
 from great_ai.dashboard.pages import (
     alerts,
     drift,
+    labels,
     models,
     overview,
     quality,
@@ -42,6 +43,7 @@ _PAGES = {
     "traces": Page("Traces", traces.frame, traces.live, traces.refreshes),
     "try": Page("Try it", try_it.frame),
     "review": Page("Review", review.frame),
+    "labels": Page("Labels", labels.frame),
     "quality": Page("Quality", quality.frame, quality.live),
     "drift": Page("Drift", drift.frame, drift.live),
     "alerts": Page("Alerts", alerts.frame, alerts.live),
@@ -78,6 +80,7 @@ def create_server(home: Visit) -> Flask:
     _route(app, home)
     feedback.register(app, home)
     try_it.register(app, home)
+    labels.register(app, home)
     review_routes.register(app, home)
     server: Flask = app.server
     server.after_request(downloads.lighten)

@@ -1,7 +1,7 @@
 """Finding the calls that some ids stand for."""
 
 import time
-from collections.abc import Collection, Iterator, Set
+from collections.abc import Collection, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from great_ai.tracing.documents import Document
 from great_ai.utilities.iterables import chunk
 from great_ai.values.encoding import Json
 
-SAMPLED_OUTPUTS = 1000
+_SAMPLED_OUTPUTS = 1000
 _IDS_AT_ONCE = 1000
 _SPOOL_SECONDS = 5.0
 _POLL_SECONDS = 0.25
@@ -34,7 +34,7 @@ class Matches:
         match = Match(document["trace_id"], document["function"], document["feedback"])
         self.calls.setdefault(key, []).append(match)
         outputs = self.outputs.setdefault(match.function, [])
-        if len(outputs) < SAMPLED_OUTPUTS and document["output"] is not None:
+        if len(outputs) < _SAMPLED_OUTPUTS and document["output"] is not None:
             outputs.append(document["output"])
 
 
@@ -42,18 +42,17 @@ def find_calls(stores: Stores, ids: Set[str], functions: Collection[str] | None)
     """Raises `StorageError` while one of the calls is still on its way to the store."""
     _wait_for_the_spool(stores, ids)
     matches = Matches()
-    for key, document in _traces_with(stores, sorted(ids)):
-        if functions is None or document["function"] in functions:
-            matches.add(key, document)
+
+    def is_wanted(document: Document) -> bool:
+        return functions is None or document["function"] in functions
+
+    for part in chunk(sorted(ids), _IDS_AT_ONCE):
+        for document in filter(is_wanted, stores.traces.fetch_many(part)):
+            matches.add(document["trace_id"], document)
+    if others := sorted(ids - matches.calls.keys()):
+        for document in filter(is_wanted, stores.traces.select_by_keys("external_id", others)):
+            matches.add(document["external_id"], document)
     return matches
-
-
-def _traces_with(stores: Stores, ids: list[str]) -> Iterator[tuple[str, Document]]:
-    for part in chunk(ids, _IDS_AT_ONCE):
-        for document in stores.traces.fetch_many(part):
-            yield document["trace_id"], document
-    for document in stores.traces.select_by_keys("external_id", ids):
-        yield document["external_id"], document
 
 
 def _wait_for_the_spool(stores: Stores, ids: Set[str]) -> None:

@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BaseModel, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
+from great_ai.feedback.ratings import LONGEST_COMMENT
 from great_ai.tracing.query import Filter, SortBy
 from great_ai.tracing.tags import Status
+from great_ai.tracing.trace import Rating
 
 DEFAULT_TAKE = 100
 _MOST_CONDITIONS = 100
@@ -82,6 +84,23 @@ class TracePage(BaseModel):
 @with_config(ConfigDict(json_schema_extra={"examples": [{"feedback": "right answer"}]}))
 class NewFeedback(TypedDict):
     feedback: NotRequired[Any]
+
+
+@with_config(ConfigDict(json_schema_extra={"examples": [{"id": "007", "feedback": "answer"}]}))
+class NewLabel(TypedDict):
+    id: Annotated[str | int, Field(description="A trace id, or an external id.")]
+    feedback: Any
+
+
+class LabelsReport(TypedDict):
+    matched: Annotated[int, Field(description="How many of the ids have a call.")]
+    unmatched: list[Any]
+
+
+@with_config(ConfigDict(extra="forbid", json_schema_extra={"examples": [{"value": True}]}))
+class NewRating(TypedDict):
+    value: Rating
+    comment: NotRequired[Annotated[str, Field(max_length=LONGEST_COMMENT)] | None]
 
 
 class ModelVersion(TypedDict):
