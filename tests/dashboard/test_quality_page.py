@@ -7,8 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
-from great_ai import ProbabilityOutput, runtime
-from great_ai.tracing.ratings import Opinion
+from great_ai import ProbabilityOutput, rate
 from tests.browser import PHONE
 from tests.dashboard.apps import MARKUP
 from tests.monitoring.history import call, store
@@ -76,7 +75,7 @@ def test_segments_probabilities_own_metrics_ratings_and_periods(serve, page):
     store_loans("south", 300, is_blind=True)
     store_loans(MARKUP, 12, is_blind=True, ago=20 * DAY)
     store([rated := call(output=None)])
-    runtime.current().stores.traces.set_rating(rated.trace_id, Opinion(False, f"Far too {MARKUP}"))
+    rate(rated.trace_id, False, f"Far too {MARKUP}")
     page.goto(f"{serve(APP, '--no-reload').url}/dashboard/quality")
 
     expect(page.locator(".figure", has_text="AUC")).to_contain_text(re.compile(r"0\.\d+ to 0\.\d+"))

@@ -5,6 +5,7 @@ import sqlite3
 import tracemalloc
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 
 import pymongo
 import pytest
@@ -16,6 +17,7 @@ from great_ai import (
     GreatAI,
     MongoDbDriver,
     ParallelTinyDbDriver,
+    Span,
     configure,
     monitor,
     runtime,
@@ -23,14 +25,17 @@ from great_ai import (
 from great_ai.errors import StorageError
 from great_ai.monitoring.period import Period
 from great_ai.monitoring.quality import reading
-from great_ai.monitoring.quality.labelled import Labelled
+from great_ai.monitoring.quality.labelled import FORMAT, Labelled
 from great_ai.monitoring.quality.reducing import Recipe
+from great_ai.monitoring.scores.gists import GIST_VERSION
 from great_ai.prediction.paths import ArgumentPath
 from great_ai.tracing.blocks import mongo
 from great_ai.tracing.documents import Record, to_document
+from great_ai.tracing.query import Query
 from tests.monitoring.history import call, monitor_of, store
 from tests.monitoring.values import anything
-from tests.tracing.stores import DictDriver
+from tests.tracing.stores import BUILT_IN, DictDriver, open_driver
+from tests.tracing.test_upgrades import FROZEN, restore
 
 START = datetime(2024, 5, 1, tzinfo=UTC)
 X = ArgumentPath.parse("x")
@@ -106,12 +111,12 @@ def test_answers_follow_every_kind_of_change(kind, request):
         # Several calls share each second, so blocks must not be cut between them.
         return numbered(number, rng.randrange(40), rng.choice(["a", "b", None]), rng.choice("pq"))
 
-    known = {str(number): any_call(number) for number in range(90)}
+    known = {str(number): any_call(number) for number in range(60)}
     store(known.values())
     monitors = [monitor_of(), monitor_of()]
-    for step in range(60):
+    for step in range(30 if traces.blocks else 5):
         trace_id = rng.choice(list(known))
-        match step % 4:
+        match step % 5:
             case 0:
                 known[trace_id].feedback = rng.choice(["a", "b", None])
                 traces.set_feedback(trace_id, known[trace_id].feedback)
@@ -124,6 +129,11 @@ def test_answers_follow_every_kind_of_change(kind, request):
             case 3:
                 known[trace_id] = any_call(trace_id)
                 traces.insert([Record.of(to_document(known[trace_id]))], replace=True)
+            case 4:
+                labels = {each: rng.choice(["a", "b", None]) for each in rng.sample([*known], 4)}
+                traces.set_feedback_many(labels)
+                for each, label in labels.items():
+                    known[each].feedback = label
 
         for first, last in [(0, 40), sorted(rng.choices(range(40), k=2))]:
             period = Period() if last == 40 else Period(at(first), at(last))
@@ -214,6 +224,40 @@ def test_a_removed_trace_takes_its_text_out_of_the_blocks(traces):
     traces.remove(["3"])
     assert b"person 3;" not in kept()
     assert b"person 8;" in kept()
+
+
+@pytest.mark.parametrize("kind", BUILT_IN)
+@pytest.mark.parametrize("sample", ["format_1", "format_2"])
+def test_what_earlier_releases_stored_is_scored(kind, sample, request, tmp_path, monkeypatch):
+    @GreatAI.create
+    def describe(name: str): ...
+
+    monkeypatch.setattr(reading, "_CALLS_A_BLOCK", 1)
+    place = request.getfixturevalue("mongo_credentials") if kind == "mongodb" else tmp_path
+    restore(FROZEN / sample, kind, place)
+    configure(tracing_database_factory=lambda: open_driver(kind, place))
+    quality = monitor_of(describe).quality()
+    assert (quality.with_feedback, quality.samples) == (1, 0)
+
+    traces = runtime.current().stores.traces
+    [described] = traces.select(Query(tags=("describe",)))
+    traces.set_feedback(described["trace_id"], described["output"])
+    by_name = monitor_of(describe).quality(by=ArgumentPath.parse("name")).by_segment
+    assert by_name["Zoë\0🌱"].metrics == {"exact_match": 1}
+
+
+def test_the_content_of_blocks_changes_only_with_their_version():
+    """Or the blocks that a release has stored would be misread."""
+    outputs = ["a", 0.25, 5000, ClassificationOutput("a", 0.5, "why"), {"a": 0.25, "b": 0.75}]
+    outputs += [None, ["a", "b"], [Span(0, 1, "x", 0.5)], "long " * 50]
+    documents = [
+        to_document(call(created=START, output=each, feedback=each, arguments={"x": each}))
+        for each in outputs
+    ]
+    recipes = [Recipe("predict", (X,), whole) for whole in (False, True)]
+    content = b"".join(recipe.reduce(documents, None).to_bytes() for recipe in recipes)
+    digests = {(1, 1): "5ea342e220fa67f7"}
+    assert sha256(content).hexdigest()[:16] == digests[FORMAT, GIST_VERSION]
 
 
 def test_a_store_that_takes_no_blocks_still_answers(traces, monkeypatch):

@@ -3,11 +3,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from pydantic import BaseModel
 
-from great_ai import GreatAI, monitor, parameter, runtime
+from great_ai import GreatAI, add_feedback, forget, monitor, parameter, rate
 from great_ai.server.http.flask_app import create_flask_app
 from great_ai.server.http.routes import ROUTES
-from great_ai.tracing.ratings import Opinion
 from tests.monitoring.history import call, store
+from tests.test_docs import save_files_of
 
 DAY = 86_400
 
@@ -66,7 +66,7 @@ def test_a_period_is_of_the_calls_and_has_their_ratings():
     unlabelled = judged("north", None, ago=DAY)
     store([old, new, unlabelled])
     for trace, value in [(old, False), (new, True), (unlabelled, 0.5)]:
-        runtime.current().stores.traces.set_rating(trace.trace_id, Opinion(value))
+        rate(trace.trace_id, value)
     client = client_of()
 
     def asked(**query):
@@ -114,3 +114,24 @@ def test_a_bad_question_is_refused_with_its_cause(name, value, words):
     [problem] = response.json["detail"]
     assert (response.status_code, problem["loc"]) == (422, ["query", name])
     assert words in problem["msg"]
+
+
+def test_the_guides_service_follows_what_another_process_does_to_many_labels(serve):
+    def loan(number):
+        arguments = {"loan": {"region": "north", "income": number}}
+        output = {False: 0.3, True: 0.7}
+        fields = {"external_id": str(number), "subject": f"customer {number}", "feedback": True}
+        return call(function="defaults", arguments=arguments, output=output, **fields)
+
+    def right_and_all():
+        [(samples, accuracy)] = accuracies(server.get("/quality").json()["by_segment"]).values()
+        return round(samples * accuracy), samples
+
+    store(map(loan, range(4100)))
+    save_files_of("guides/quality.md")
+    server = serve()
+    assert right_and_all() == (4100, 4100)
+    add_feedback({"7": False, "2500": False, "4099": False})
+    assert right_and_all() == (4097, 4100)
+    assert forget("customer 7") == 1
+    assert right_and_all() == (4097, 4099)
