@@ -7,7 +7,6 @@ because every prediction would pay for it.
 from collections.abc import Sequence
 
 from great_ai.tracing.blocks.base import Block, Blocks
-from great_ai.tracing.documents import Record
 from great_ai.tracing.sqlite.database import Database
 from great_ai.tracing.sqlite.space import Space
 
@@ -53,18 +52,10 @@ class SqliteBlocks(Blocks):
         for block in blocks:
             self._database.write(statement, [block.series, block.since])
 
-    def drop_before_writing(self, records: Sequence[Record], *, replace: bool) -> None:
-        """Delete the blocks that writing the records outdates, in the transaction that does so."""
-        if not self._database.read("SELECT 1 FROM labelled_blocks LIMIT 1"):
+    def drop_at(self, times: Sequence[str]) -> None:
+        """Call it in the transaction that stores labelled traces which were created then."""
+        if not times or not self._database.read("SELECT 1 FROM labelled_blocks LIMIT 1"):
             return
-        for record in records:
-            document = record.document
-            if document["feedback"] is not None:
-                self._drop_at("?", document["created"])
-            if replace:
-                earlier = "(SELECT created FROM traces WHERE trace_id = ? AND has_feedback)"
-                self._drop_at(earlier, document["trace_id"])
-
-    def _drop_at(self, created: str, parameter: str) -> None:
-        statement = f"DELETE FROM labelled_blocks WHERE until >= {created} AND since <= {created}"
-        self._database.write(statement, [parameter, parameter])
+        statement = "DELETE FROM labelled_blocks WHERE until >= ? AND since <= ?"
+        for created in times:
+            self._database.write(statement, [created, created])

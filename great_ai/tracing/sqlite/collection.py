@@ -111,16 +111,15 @@ class SqliteCollection(Collection):
             for keys in chunk(_keys(part), _KEYS_A_STATEMENT):
                 writes.append((_insertion_of_keys(len(keys)), list(chain.from_iterable(keys))))
         linked = [record for record in records if replace or "attachments" in record.document]
-        is_labelled = any(record.document["feedback"] is not None for record in records)
+        labelled = [r.document["created"] for r in records if r.document["feedback"] is not None]
         rated = [
             each.document["trace_id"] for each in records if replace or "rating" in each.document
         ]
-        if len(writes) == 1 and not linked and not is_labelled and not rated:
+        if len(writes) == 1 and not linked and not labelled and not rated:
             self._database.write(*writes[0])
         elif writes:
             with self._database.transaction():
-                if replace or is_labelled:
-                    self.blocks.drop_before_writing(records, replace=replace)
+                self.blocks.drop_at(labelled)
                 for statement, cells in writes:
                     self._database.write(statement, cells)
                 attached.write(self._database, linked, contents)
