@@ -8,7 +8,7 @@ import pymongo
 import pytest
 from bson import json_util
 
-from great_ai import MongoDbDriver, SqliteDriver, add_feedback, configure, forget, runtime
+from great_ai import MongoDbDriver, SqliteDriver, add_feedback, forget, runtime
 from great_ai.cli.main import app
 from great_ai.monitoring.alerts.ledger import Ledger
 from great_ai.monitoring.period import Period
@@ -135,7 +135,8 @@ def test_pruning_on_a_nearly_full_disk_keeps_the_counts_and_gives_the_space_back
     disk = small_disk(40)
     monkeypatch.setenv("GREAT_AI_HOME", str(disk.path))
     open_frozen_sqlite(disk.path)
-    configure()
+    # A dump does not say that the file could shrink.
+    ask_sqlite(disk.path / "traces.sqlite", "PRAGMA auto_vacuum = INCREMENTAL", "VACUUM")
     traces = runtime.current().stores.traces
     # None has been counted yet, and each needs a row of its own for that.
     old = [
