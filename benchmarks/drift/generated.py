@@ -1,5 +1,6 @@
 """Generated calls with 20 features and a text: false alarms, and shifts that are caught."""
 
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.drift.in_memory import Call, drift_of
+from great_ai.utilities import parallel_map
 
 SHIFT = 0.5
 """In standard deviations."""
@@ -74,24 +76,26 @@ def with_repeats(rng: np.random.Generator, distinct: list[Call]) -> list[Call]:
 
 
 def false_alarms(size: int, runs: int, seed: int, *, has_repeats: bool = False) -> Alarms:
-    rng = np.random.default_rng([seed, size, has_repeats])
-    on_page = in_alert = 0
-    for _ in range(runs):
-        drawn = calls(rng, size)
-        drift = drift_of(with_repeats(rng, drawn) if has_repeats else drawn)
-        on_page += bool(drift.drifted)
-        in_alert += bool(drift.surely_drifted)
-    return Alarms(on_page / runs, in_alert / runs)
+    alarms = list(parallel_map(partial(alarms_of_run, size, has_repeats, seed), range(runs)))
+    return Alarms(*np.mean(alarms, axis=0).tolist())
 
 
 def shifts_caught(size: int, runs: int, seed: int) -> float:
     """Each number in turn is moved in the recent calls. It counts only if that one is named."""
-    rng = np.random.default_rng([seed, size, 2])
-    caught = 0
-    for run in range(runs):
-        drawn, shifted = calls(rng, size), run % len(NUMBERS)
-        shift = float(rng.choice([-SHIFT, SHIFT]) * NUMBERS[shifted].std())
-        for row, _ in drawn[-min(size // 2, 500) :]:
-            row[f"x{shifted}"] += shift
-        caught += f"row.x{shifted}" in drift_of(drawn).drifted
-    return caught / runs
+    return sum(parallel_map(partial(is_caught, size, seed), range(runs))) / runs
+
+
+def alarms_of_run(size: int, has_repeats: bool, seed: int, run: int) -> tuple[bool, bool]:
+    rng = np.random.default_rng([seed, size, has_repeats, run])
+    drawn = calls(rng, size)
+    drift = drift_of(with_repeats(rng, drawn) if has_repeats else drawn)
+    return bool(drift.drifted), bool(drift.surely_drifted)
+
+
+def is_caught(size: int, seed: int, run: int) -> bool:
+    rng = np.random.default_rng([seed, size, 2, run])
+    drawn, shifted = calls(rng, size), run % len(NUMBERS)
+    shift = float(rng.choice([-SHIFT, SHIFT]) * NUMBERS[shifted].std())
+    for row, _ in drawn[-min(size // 2, 500) :]:
+        row[f"x{shifted}"] += shift
+    return f"row.x{shifted}" in drift_of(drawn).drifted

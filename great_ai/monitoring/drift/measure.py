@@ -61,7 +61,7 @@ class _Measurement:
         self._outputs.add_to_calls(calls)
 
         inputs = self._choose_inputs(reference, recent)
-        repeats = repeats_in(calls, truth, list(inputs), len(recent))
+        repeats = repeats_in(reference, recent, list(inputs), is_trained=self._is_trained)
         self._reference = [each for each in reference if each.trace_id not in repeats]
         self._recent = [each for each in recent if each.trace_id not in repeats]
 

@@ -8,35 +8,48 @@ import numpy as np
 from great_ai.monitoring.drift.examples import Example
 
 _UNLIKELY = 0.05
+_MOST_RETRIES = 5
+_DENSITY_OF_A_STORM = 1 / 3
+_FEW_INPUTS = 0.1
 
 
 def repeats_in(
-    calls: list[Example], training: list[Example], names: list[str], recent_size: int
+    reference: list[Example], recent: list[Example], names: list[str], *, is_trained: bool
 ) -> set[str]:
     """The ids of the calls that only repeat an input which came and went.
 
     An input that keeps coming, or that the training data has, is simply a common one.
 
     Args:
-        calls: Those of both sides, oldest first.
         names: The features by which inputs are the same, which leaves out ids and dates.
     """
+    usual = {_input_of(example, names) for example in reference}
+    if len(usual) <= _FEW_INPUTS * len(reference):
+        return set()  # the function's inputs always repeat, so a new one is news
+
+    calls = recent if is_trained else reference + recent
     positions_of: dict[Hashable, list[int]] = defaultdict(list)
     for position, call in enumerate(calls):
         positions_of[_input_of(call, names)].append(position)
-    known = {_input_of(example, names) for example in training}
 
     repeats: set[str] = set()
     for each, positions in positions_of.items():
-        if each not in known and _is_burst(positions, recent_size):
+        is_in_training = is_trained and each in usual
+        if not is_in_training and _is_burst(positions, len(recent)):
             repeats.update(calls[position].trace_id for position in positions[1:])
     return repeats
 
 
 def _is_burst(positions: list[int], recent_size: int) -> bool:
-    """Whether they lie within half as many calls as are recent, and closer than by chance."""
-    span = (positions[-1] - positions[0]) / max(recent_size, 1)
-    return span < 0.5 and len(positions) * span ** (len(positions) - 1) < _UNLIKELY
+    """Whether they are a few retries, or a storm of them that is over in half the recent calls."""
+    count, length = len(positions), positions[-1] - positions[0]
+    if length >= recent_size / 2:
+        return False
+    if count > _MOST_RETRIES:
+        # Several inputs that take turns for long are a new kind of traffic.
+        return count > _DENSITY_OF_A_STORM * length
+    chance_of_being_so_close = count * (length / recent_size) ** (count - 1)
+    return chance_of_being_so_close < _UNLIKELY
 
 
 def _input_of(example: Example, names: list[str]) -> Hashable:

@@ -175,6 +175,7 @@ def test_the_classifiers_p_value_is_even_without_drift(columns, reference_size):
     assert stats.kstest(p_values, "uniform").pvalue > 0.01
 
 
-def test_a_short_run_of_the_benchmark():
-    assert generated.false_alarms(1000, runs=5, seed=0, has_repeats=True) == (0, 0)
-    assert generated.shifts_caught(1000, runs=4, seed=0) == 1
+@pytest.mark.parametrize("run", range(3))
+def test_a_few_runs_of_the_benchmark(run):
+    assert generated.alarms_of_run(1000, has_repeats=True, seed=0, run=run) == (False, False)
+    assert generated.is_caught(1000, seed=0, run=run)

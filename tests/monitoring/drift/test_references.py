@@ -368,3 +368,11 @@ def test_a_models_own_wording_is_not_compared_with_the_true_texts(rng):
     store(call(arguments={"x": 0}, output=title(rng, MONEY)) for _ in range(200))
     output = monitor_of().drift().features["output"]
     assert (output.kind, output.status, output.is_against_first_calls) == ("text", "ok", True)
+
+
+@pytest.mark.parametrize(("usual_inputs", "new_inputs"), [(10, 1), (10, 10), (10**6, 10)])
+def test_new_inputs_that_repeat_are_not_taken_for_retries(rng, usual_inputs, new_inputs):
+    usual = [float(rng.randrange(usual_inputs)) for _ in range(800)]
+    drift = drift_of(usual + [-1.0 - i % new_inputs for i in range(200)])
+    assert drift.drifted == ["x"]
+    assert drift.features["x"].score == pytest.approx(0.4, abs=0.03)
