@@ -42,6 +42,7 @@ nav:
       - guides/monitoring.md
       - guides/quality.md
       - guides/estimated-quality.md
+      - guides/drift.md
       - guides/alerts.md
       - guides/late-labels.md
       - guides/rollouts.md
