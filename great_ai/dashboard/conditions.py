@@ -17,7 +17,7 @@ from great_ai.values.encoding import TAG, Json
 Condition = Callable[[Document], bool]
 
 INPUTS = "logged_values"
-_TEXT_FIELDS = ("trace_id", "request_id", "parent_id", "exception")
+_TEXT_FIELDS = ("trace_id", "external_id", "subject", "request_id", "parent_id", "exception")
 _ANSWERS = ("output", "feedback")
 _ID_LENGTH = 36
 

@@ -7,14 +7,16 @@ from itertools import islice
 from time import monotonic
 from typing import Any, Final, NamedTuple
 
-from great_ai.dashboard import wording
+from great_ai.dashboard import periods, wording
 from great_ai.dashboard.conditions import INPUTS, Condition, read_condition
 from great_ai.dashboard.drawing.shapes import is_number
 from great_ai.dashboard.visit import Visit
 from great_ai.tracing.collection import Collection
 from great_ai.tracing.documents import Document
+from great_ai.tracing.keys import KEY_FIELDS
 from great_ai.tracing.query import Filter, Query, SortBy
 from great_ai.tracing.tags import CACHED, ONLINE
+from great_ai.tracing.trace import timestamp
 
 LATENCY: Final = "original_execution_time_ms"
 NEWEST_FIRST = SortBy("created", "desc")
@@ -40,10 +42,13 @@ _FIELDS = {
     "feedback": "Feedback",
     "exception": "Error",
     "trace_id": "Trace id",
+    "external_id": "External id",
+    "subject": "Subject",
     "request_id": "Request id",
     "parent_id": "Parent's trace id",
     LATENCY: "Latency in ms",
 }
+_INDEXED = ("trace_id", *KEY_FIELDS)
 _MOST_KEYS = 100
 _READING_SECONDS = 0.5
 
@@ -120,7 +125,9 @@ def sort_choices(examples: dict[str, Any]) -> dict[str, str]:
 def search(visit: Visit, *, is_sorted: bool = True) -> Search:
     """Raises `ValueError`, in words for the page, when the address makes no query."""
     options, kind = visit.options, visit.choice("show", KINDS)
-    _, span = visit.period("all")
+    since, until = periods.chosen(visit, "all").stamps(datetime.now(UTC))
+    if pinned := options.get("before"):
+        until = min(timestamp(pinned), until or timestamp(pinned))
     order = options.get("sort", "-created") if is_sorted else "-created"
     query = Query.of(
         tags=filter(
@@ -132,8 +139,8 @@ def search(visit: Visit, *, is_sorted: bool = True) -> Search:
                 options.get("tag", "").strip(),
             ],
         ),
-        since=datetime.now(UTC) - span if span else None,
-        until=options.get("until"),
+        since=since,
+        until=until,
         has_feedback={"feedback": True, "unlabelled": False}.get(kind),
         sort=[NEWEST_FIRST],
         attachments="none",
@@ -147,7 +154,7 @@ def search(visit: Visit, *, is_sorted: bool = True) -> Search:
         sieve, condition = read_condition(field, visit.choice("is", OPERATORS), text, example, name)
         filters += [sieve] if sieve else []
     sort = SortBy(order.removeprefix("-"), "desc" if order.startswith("-") else "asc")
-    reads_all = any(f.property != "trace_id" or f.operator != "=" for f in filters)
+    reads_all = any(f.property not in _INDEXED or f.operator != "=" for f in filters)
     traces, out_of = visit.deployment.stores.traces, None
     if (reads_all or condition or sort.column_id != "created") and not options.get("all"):
         edge = list(traces.select(replace(query, skip=SEARCHED - 1, take=2)))

@@ -112,10 +112,10 @@ def _header(visit: Visit, tabs: Mapping[str, Page]) -> Node:
 def _function_switch(visit: Visit, tabs: Mapping[str, Page]) -> Node:
     """Leads to the same page of each function. One trace's page belongs to none of them."""
     page = visit.page if visit.page in tabs else ""
-    period = visit.options.get("period")
+    period = {name: visit.options.get(name) for name in ("period", "since", "until")}
     is_about_one = not visit.item and not visit.names_unknown_function
     choices = [
-        (name, visit.about(each).link(page, period=period), is_about_one and each is visit.function)
+        (name, visit.about(each).link(page, **period), is_about_one and each is visit.function)
         for name, each in visit.deployment.functions.items()
     ]
     return box("functions", html.Span("Function", className="note"), switch(choices))

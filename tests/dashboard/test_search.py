@@ -45,7 +45,8 @@ def dashboard():
         ("show=cached", "30"),
         ("tag=rare", "1.5"),
         ("period=24h", "30 20 30"),
-        ("period=soon&show=%00&page=-1&is=~", "30 20 30 1.5"),
+        ("since=4d&until=2d", "1.5"),
+        ("show=%00&page=-1&is=~", "30 20 30 1.5"),
     ],
 )
 def test_the_address_chooses_the_traces(dashboard, query, outputs):
@@ -57,6 +58,7 @@ def test_the_address_chooses_the_traces(dashboard, query, outputs):
     [
         ("in=output&is=<&q=1,5", "“1,5” is not a number"),
         ("is=<&q=1", "has several parts"),
+        ("period=soon", "cannot be applied"),
         ("until=yesterday", "cannot be applied"),
         ("in=unknown&q=1", "No trace matches"),
         ("view=plot&show=failed", "No trace matches"),

@@ -15,7 +15,8 @@
 
   function apply(form) {
     const options = new URLSearchParams(location.search);
-    for (const name of ["page", "until", "all"]) options.delete(name);
+    for (const name of ["page", "before", "all"]) options.delete(name);
+    if (form.elements.period?.value) for (const name of ["since", "until"]) options.delete(name);
     for (const [name, value] of new FormData(form)) {
       value === "" ? options.delete(name) : options.set(name, value);
     }

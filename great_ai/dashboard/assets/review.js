@@ -176,7 +176,8 @@
 
   function onKey(event) {
     const { key, target } = event;
-    if (!element("review") || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    const isShortcut = event.ctrlKey || event.metaKey || event.altKey;
+    if (!element("review") || isShortcut || event.isComposing || target.closest(".address-form")) return;
     const isTyping = target.id === "review-text";
     // A key that is held down would label call after call.
     if (event.repeat && (!isTyping || key === "Enter")) {

@@ -5,21 +5,26 @@ from typing import Any
 
 from dash import html
 
-from great_ai.dashboard import feedback
-from great_ai.dashboard.parts import Node, box, card, empty, heading, note, notice, period_switch
+from great_ai.dashboard import feedback, periods
+from great_ai.dashboard.parts import Node, box, card, empty, heading, note, notice
 from great_ai.dashboard.review.labels import Labels, labels_of
 from great_ai.dashboard.review.routes import PERIOD
 from great_ai.dashboard.visit import Visit
+from great_ai.monitoring.period import PeriodError
 
 _LONGEST_NAME = 200
 
 
 def frame(visit: Visit) -> Node:
     words = "Label calls that have no feedback. They are drawn at random, so the scores stay fair."
-    title = heading("Review", words, period_switch(visit, visit.period(PERIOD)[0]))
+    title = heading("Review", words, periods.picker(visit, PERIOD))
     if not visit.deployment.settings.route_config.feedback_endpoints_enabled:
         why = "This service has RouteConfig(feedback_endpoints_enabled=False)."
         return [title, empty("Feedback is disabled", why)]
+    try:
+        periods.chosen(visit, PERIOD)
+    except PeriodError as error:
+        return [title, periods.refusal(error)]
 
     labels = labels_of(visit)
     steps = box(

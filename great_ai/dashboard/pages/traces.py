@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from dash import dcc, html
 
-from great_ai.dashboard import search, wording
+from great_ai.dashboard import periods, search, wording
 from great_ai.dashboard.answers import is_contradicted
 from great_ai.dashboard.documents import input_of
 from great_ai.dashboard.drawing.brief import brief
@@ -27,7 +27,7 @@ from great_ai.tracing.documents import Document
 from great_ai.tracing.trace import timestamp
 from great_ai.values.encoding import Json
 
-_NARROWING = ("q", "tag", "show", "period", "until", "page")
+_NARROWING = ("q", "tag", "show", "period", "since", "until", "before", "page")
 _COLUMNS = ("Time", "Input", "Output", "Feedback", "Latency")
 
 
@@ -46,7 +46,7 @@ def frame(visit: Visit) -> Node:
 
 
 def refreshes(visit: Visit) -> bool:
-    return not (visit.options.get("all") or visit.options.get("until") or _is_plot(visit))
+    return not (visit.options.get("all") or visit.options.get("before") or _is_plot(visit))
 
 
 def live(visit: Visit) -> Node:
@@ -71,8 +71,8 @@ def _is_plot(visit: Visit) -> bool:
 def _filters(visit: Visit) -> Node:
     examples, options = search.recent_values(visit), visit.options
 
-    def chooser(label: str, name: str, choices: dict[str, str], default: str = "") -> Node:
-        chosen = options.get(name) or default or next(iter(choices))
+    def chooser(label: str, name: str, choices: dict[str, str]) -> Node:
+        chosen = options.get(name) or next(iter(choices))
         choices = choices | {chosen: choices.get(chosen) or wording.logged_name(chosen)}
         return labelled(label, select(name, choices, chosen), f"filter-{name}")
 
@@ -80,18 +80,27 @@ def _filters(visit: Visit) -> Node:
         control = dcc.Input(options.get(name, ""), name=name, placeholder=hint, autoComplete="off")
         return labelled(label, control, f"filter-{name}")
 
-    periods = {key: title for key, (title, _) in PERIODS.items()}
     controls = [
         chooser("Where", "in", search.field_choices(examples)),
         chooser("Test", "is", search.OPERATORS),
         typed("Value", "q", "Anything"),
         typed("Tag", "tag", "Any"),
         chooser("Show", "show", search.KINDS),
-        chooser("Period", "period", periods, "all"),
+        labelled("Period", _period_choice(visit), "filter-period"),
         None if _is_plot(visit) else chooser("Order", "sort", search.sort_choices(examples)),
         html.Button("Search", type="submit", className="button"),
     ]
     return html.Form(controls, className="address-form filters", disable_n_clicks=True)
+
+
+def _period_choice(visit: Visit) -> Node:
+    choices = {key: title for key, (title, _) in PERIODS.items()}
+    given = periods.options(visit, "all")
+    if "period" in given:
+        choices.setdefault(given["period"], given["period"])
+        return select("period", choices, given["period"])
+    ends = f"{given['since'] or 'The start'} to {given['until'] or 'now'}"
+    return select("period", {"": ends} | choices, "")
 
 
 def _table(visit: Visit, wanted: search.Search) -> Node:
@@ -107,15 +116,15 @@ def _table(visit: Visit, wanted: search.Search) -> Node:
     grid = html.Table([head, body], id="trace-table", className="rows", disable_n_clicks=True)
     first = (page - 1) * size
     # New traces would shift the rows from page to page, so later pages keep to the first's time.
-    until = visit.options.get("until") or timestamp(datetime.now(UTC))
+    until = visit.options.get("before") or timestamp(datetime.now(UTC))
     if wanted.query.sort[0] == search.NEWEST_FIRST:
-        until = visit.options.get("until") or documents[0]["created"]
-    back = visit.changed(page=page - 1) if page > 2 else visit.changed(page=None, until=None)
+        until = visit.options.get("before") or documents[0]["created"]
+    back = visit.changed(page=page - 1) if page > 2 else visit.changed(page=None, before=None)
     pager = box(
         "pager",
         note(f"{first + 1:,} to {first + len(documents):,} of {wording.counted(total, 'trace')}"),
         link("Previous", back, "button") if page > 1 else None,
-        link("Next", visit.changed(page=page + 1, until=until), "button")
+        link("Next", visit.changed(page=page + 1, before=until), "button")
         if first + size < total
         else None,
     )

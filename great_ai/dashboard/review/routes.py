@@ -11,7 +11,7 @@ from typing import Any
 
 from dash import Dash
 
-from great_ai.dashboard import exchange, feedback, wording
+from great_ai.dashboard import exchange, feedback, periods, wording
 from great_ai.dashboard.answers import answer_in, read_feedback
 from great_ai.dashboard.documents import arguments_of
 from great_ai.dashboard.drawing.brief import brief
@@ -55,9 +55,9 @@ def register(app: Dash, home: Visit) -> None:
 
 def _sample(visit: Visit, question: Question) -> Reply:
     """The ids of a uniform sample, with room for those that the reviewer has passed over."""
-    _, span = visit.period(PERIOD)
-    since = datetime.now(UTC) - span if span else None
-    query = Query.of(tags=(visit.function.name, ONLINE), since=since, has_feedback=False)
+    since, until = periods.chosen(visit, PERIOD).stamps(datetime.now(UTC))
+    tags = (visit.function.name, ONLINE)
+    query = Query.of(tags=tags, since=since, until=until, has_feedback=False)
     size = _SAMPLE + max(int(question["passed"]), 0)
     trace_ids = visit.deployment.stores.traces.sample_ids(query, size)
     # The store draws the same for everybody. In an order of their own, reviewers seldom meet.
