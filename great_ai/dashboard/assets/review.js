@@ -185,7 +185,7 @@
       return;
     }
     if (isTyping && key === "Escape") return element("review").focus();
-    if (isTyping && key.length === 1 && review.state !== "ready") {
+    if (isTyping && key.length === 1 && !["ready", "new"].includes(review.state)) {
       // Its text would be taken for the answer to the next call.
       event.preventDefault();
       return act(key, "label");
