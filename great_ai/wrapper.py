@@ -132,6 +132,10 @@ class GreatAI(Generic[P, R_co]):
         """
         from great_ai.serving.submitting import submit
 
+        if self._function.monitoring.alerts and not current_context().is_offline:
+            from great_ai.monitoring.watcher import watcher_of
+
+            watcher_of(runtime.current(), self._function).start()  # it may be in no service
         return await submit(self._endpoint, args, kwargs)
 
     @property

@@ -147,8 +147,8 @@ class Watcher:
                 return
 
     def _wind_down(self) -> None:
-        self._computing.stop(waits=True)
         self._notifying.stop(waits=True)
+        self._computing.stop(waits=True)
         self._begins_at = float("inf")
         if self._current_jobs is not None:
             with suppress(StorageError):  # the lease then runs out by itself

@@ -9,7 +9,6 @@ import time
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
-from http.client import HTTPException
 from queue import Empty, SimpleQueue
 from socket import gaierror
 from typing import Any
@@ -107,6 +106,6 @@ def _in_words(error: Exception) -> str:
             return "has a host name that cannot be found"
         case ssl.SSLCertVerificationError():
             return "has a certificate that this machine does not trust"
-        case ConnectionError() | HTTPException():
+        case ConnectionError():
             return "broke off its answer"
     return f"could not be reached ({type(cause).__name__})"

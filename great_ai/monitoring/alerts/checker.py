@@ -14,6 +14,7 @@ from great_ai.monitoring.monitor import Monitor
 from great_ai.monitoring.pacing import Pace
 from great_ai.notifying.outbox import Outbox
 from great_ai.prediction.function import Function
+from great_ai.retention import read_age
 from great_ai.runtime.stores import Stores
 from great_ai.tracing.state.lease import Lease
 
@@ -33,9 +34,7 @@ class Checker:
         self._state = stores.traces.state
         self._outbox = outbox
         self._measurer = Measurer(function, monitor, stores)
-        self._paces = {
-            alert: Pace(seconds_between_checks(alert), _LONGEST_SECONDS) for alert in self._alerts
-        }
+        self._paces = {alert: _pace_of(alert) for alert in self._alerts}
 
     def check_those_due(self, source: str, lease: Lease) -> None:
         for alert, pace in self._paces.items():
@@ -92,3 +91,8 @@ class Checker:
 
         self._outbox.put(passed.unsent)
         Ledger.change(self._state, self._name, forget_them)
+
+
+def _pace_of(alert: Alert) -> Pace:
+    half_a_window = read_age(alert.window).total_seconds() / 2
+    return Pace(seconds_between_checks(alert), min(half_a_window, _LONGEST_SECONDS))

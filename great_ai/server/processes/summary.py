@@ -18,6 +18,9 @@ def summarise(deployment: Deployment, access: Access) -> Ready:
     }
     if settings.cors_origins:
         facts["Origins"] = ", ".join(sorted(settings.cors_origins))
+    if alerts := sum(len(each.monitoring.alerts) for each in deployment.functions.values()):
+        heard_by = "no webhook is set" if settings.alert_webhook is None else "sent to the webhook"
+        facts["Alerts"] = f"{alerts}, {heard_by}"
     return Ready(
         title=f"{deployment.name} {deployment.version} ({settings.environment})",
         paths=list(_paths(deployment)),

@@ -6,8 +6,10 @@ from typing import Any
 from flask.typing import ResponseReturnValue
 
 from great_ai.monitoring.estimation.results import Estimate, Obstacle
+from great_ai.monitoring.gauges import values_of_quality
 from great_ai.monitoring.quality.paths import segment_path
 from great_ai.monitoring.scores.results import Score
+from great_ai.monitoring.watcher import watcher_of
 from great_ai.server.http.handlers.query_string import period_of, read_query
 from great_ai.server.http.replies import bad_query, json_response
 from great_ai.server.http.shapes import OfQuality
@@ -24,6 +26,9 @@ def quality(state: ServiceState) -> ResponseReturnValue:
         raise bad_query(str(error), "value_error", "by") from None
     monitor = state.monitors[function.name]
     result = monitor.quality(period, by=by)
+    if query.since is None and query.until is None:
+        watcher = watcher_of(state.deployment.runtime, function)
+        watcher.offer_gauges("quality", values_of_quality(result))
 
     def scores(groups: Mapping[str, Score]) -> dict[str, Any]:
         return {name: _score(score, query.intervals) for name, score in groups.items()}
