@@ -64,6 +64,11 @@ def decide(
     return _by_annotation(classes) or _by_values(name, usual, reference, recent, classes)
 
 
+def in_any_spelling(decision: Watched | Unwatched) -> Watched | Unwatched:
+    """Training data may hold as floats what is served as `Decimal`s, which are stored as text."""
+    return _WRITTEN_NUMBER if decision is _NUMBER else decision
+
+
 def _chosen_kind(name: str, function: Function) -> str | None:
     """What `monitor(features=...)` says of the feature, or else of the nearest record or list."""
     features = function.monitoring.features

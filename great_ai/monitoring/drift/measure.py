@@ -4,12 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from great_ai.monitoring.drift.comparison import Feature
-from great_ai.monitoring.drift.examples import (
-    RECENT_SIZE,
-    Calls,
-    Example,
-    apart,
-)
+from great_ai.monitoring.drift.examples import OUTPUT, RECENT_SIZE, Calls, Example, apart
 from great_ai.monitoring.drift.history import with_history
 from great_ai.monitoring.drift.kinds import Unwatched, Watched
 from great_ai.monitoring.drift.outputs import Outputs, is_output
@@ -25,9 +20,11 @@ from great_ai.monitoring.drift.training import read_training
 from great_ai.monitoring.drift.verdicts import Verdict, judge
 from great_ai.monitoring.period import Period
 from great_ai.monitoring.sampling import Reader
+from great_ai.monitoring.stored import is_readable
 from great_ai.prediction.function import Function
 
 _HISTORY_SIZE = 2000
+_NOT_STORED = Unwatched("It is too large to be stored, or is not data.", is_intended=False)
 _OF_ONE_ROW = Unwatched("An example of the training data is one row, and a call has many.")
 
 
@@ -47,9 +44,9 @@ class _Measurement:
     def __init__(self, reader: Reader, function: Function, window: timedelta | None) -> None:
         self._reader = reader
         self._calls = Calls(reader, function)
-        self._selection = Selection(function)
         self._training = read_training(reader, function, self._calls.latest_documents())
         self._is_trained = len(self._training.examples) >= FEWEST_SAMPLES
+        self._selection = Selection(function, is_trained=self._is_trained)
         reference, recent = self._read_sides(window)
         self._read_counts = len(reference), len(recent)
         truth = reference if self._is_trained else []
@@ -59,6 +56,8 @@ class _Measurement:
         annotation = function.signature.output_annotation
         self._outputs = Outputs(calls, truth, annotation, is_by_row=is_by_row)
         self._outputs.add_to_calls(calls)
+        if sum(not is_readable(call.output) for call in recent) > len(recent) / 2:
+            self._selection.unwatched[OUTPUT] = _NOT_STORED
 
         inputs = self._choose_inputs(reference, recent)
         repeats = repeats_in(reference, recent, list(inputs), is_trained=self._is_trained)

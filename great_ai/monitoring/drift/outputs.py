@@ -38,13 +38,15 @@ class Outputs:
         if kind == "integers":
             usual = expected or answers[: len(answers) // 2]
             self._are_classes = len(set(map(self._reading.output, usual))) <= _MOST_CLASSES
+        is_amount = kind in ("numbers", "integers") and not self._are_classes
+        self._is_amount_with_truth = is_amount and bool(training)
 
     def add_to_calls(self, calls: Iterable[Example]) -> None:
         for call in calls:
             if call.has_output:
                 stored = self._answer(call)
                 call.features.update(self._features(call, stored, self._reading.output(stored)))
-                call.features.update(self._certainty(call, stored))
+                call.features.update(self._of_the_model(call, stored))
 
     def add_to_training(self, examples: list[Example]) -> list[Example]:
         """Gives those whose true answer fits the function's outputs."""
@@ -76,11 +78,14 @@ class Outputs:
             splitter.add(OUTPUT, answer)
         return splitter.features
 
-    def _certainty(self, call: Example, stored: Json) -> Features:
-        """How sure the model is, which no true answer says."""
+    def _of_the_model(self, call: Example, stored: Json) -> Features:
+        """What no true answer says, such as how sure the model is."""
         splitter = Splitter(call.trace_id)
         if is_classification(stored) and "confidence" in stored:
             splitter.add(f"{OUTPUT}.confidence", stored["confidence"])
+        if self._is_amount_with_truth:
+            # Only its mean is held against the truth, which a stuck model may well match.
+            splitter.add(f"{OUTPUT}.distribution", self._reading.output(stored))
         if self._reading.kind == "chance":
             splitter.add(f"{OUTPUT}.probability", self._reading.output(stored))
         if self._reading.kind == "probabilities" and (table := probabilities_of(stored)):

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from great_ai.monitoring.drift.examples import Example, feature_name
-from great_ai.monitoring.drift.kinds import Unwatched, Watched, decide
+from great_ai.monitoring.drift.kinds import Unwatched, Watched, decide, in_any_spelling
 from great_ai.prediction.function import Function
 
 MOST_FEATURES = 100
@@ -15,8 +15,9 @@ _MOST_UNWATCHED = 1000
 class Selection:
     """Collects the decisions on the input's features and on the output's."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, *, is_trained: bool) -> None:
         self._function = function
+        self._is_trained = is_trained
         self.left_out = 0
         """How many there was no room for."""
         self.unwatched = {
@@ -46,6 +47,8 @@ class Selection:
                 continue
             before, now = _values(name, reference), _values(name, recent)
             decision = decide(name, before, now, self._function)
+            if self._is_trained:
+                decision = in_any_spelling(decision)
             if isinstance(decision, Watched):
                 chosen[name] = decision
             else:

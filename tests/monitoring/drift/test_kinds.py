@@ -218,14 +218,14 @@ def test_what_cannot_be_looked_at_is_named():
     @GreatAI.create
     @parameter("secret", disable_logging=True)
     def predict(long, client, secret, n):
-        return 1
+        return long
 
     for _ in range(60):
         predict("a" * 200, object(), "hunter2", 1)
 
     drift = monitor_of(predict).drift()
-    assert statuses(drift) == {"n": "ok", "output": "ok"}
-    assert sorted(drift.out_of_reach) == ["client", "long", "secret"]
+    assert statuses(drift) == {"n": "ok"}
+    assert sorted(drift.out_of_reach) == ["client", "long", "output", "secret"]
 
 
 def test_vectors_that_change_their_length_have_drifted():

@@ -207,7 +207,7 @@ def test_an_uploaded_frame_is_the_reference_of_any_table(rng, annotation, served
     drift = monitor_of(price).drift()
 
     assert (drift.reference, drift.reference_samples) == ("train", 100)
-    assert drift.judged == ["rows.area", "rows.town", "output"]
+    assert drift.judged == ["rows.area", "rows.town", "output", "output.distribution"]
     assert drift.drifted == drifted
 
 
@@ -376,3 +376,17 @@ def test_new_inputs_that_repeat_are_not_taken_for_retries(rng, usual_inputs, new
     drift = drift_of(usual + [-1.0 - i % new_inputs for i in range(200)])
     assert drift.drifted == ["x"]
     assert drift.features["x"].score == pytest.approx(0.4, abs=0.03)
+
+
+def test_a_regressor_that_is_stuck_on_the_mean_has_drifted(rng):
+    add_ground_truth([0] * 100, [5 + (-1) ** i * rng.random() for i in range(100)])
+    outputs = [rng.gauss(5, 0.3) for _ in range(100)] + [5.0] * 100
+    store(call(arguments={"x": 0}, output=output) for output in outputs)
+    assert monitor_of().drift().drifted == ["output.distribution"]
+
+
+def test_uploaded_floats_are_the_reference_of_a_column_of_decimals():
+    add_ground_truth(pd.DataFrame({"paid": [n / 4 for n in range(50)]}), [1] * 50)
+    send((pd.DataFrame({"paid": [Decimal(n * 7 % 50) / 4]}) for n in range(50)), output=1)
+    paid = monitor_of().drift().features["x.paid"]
+    assert (paid.status, paid.score, paid.recent.missing) == ("ok", 0, 0)
