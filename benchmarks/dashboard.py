@@ -36,9 +36,9 @@ import os
 from great_ai import ClassificationOutput, GreatAI, use_model
 
 if os.environ.get("KEEP_NO_RESULT"):  # so that every visit pays for its own numbers
-    import great_ai.monitoring.monitor
+    import great_ai.runtime.kept_results
 
-    great_ai.monitoring.monitor._LONGEST_SECONDS = 0
+    great_ai.runtime.kept_results._LONGEST_SECONDS = 0
 
 
 @GreatAI.create
@@ -49,9 +49,9 @@ def classify(title: str, model, year: int = 2020) -> ClassificationOutput:
 # Each page's address, and what is drawn last on it.
 PAGES = {
     "Overview, all time": ("?period=all", "#latency .scatterlayer .point"),
-    "Traces": ("traces", ".ag-row[row-index='49'] .cell"),
-    "Traces, text filter": ("traces?q=urban+risk", ".ag-row[row-index='49'] .cell"),
-    "Traces, slowest first": ("traces?sort=-original_execution_time_ms", ".ag-row .cell"),
+    "Traces": ("traces", ".rows tbody tr:nth-child(50)"),
+    "Traces, text filter": ("traces?q=urban+risk", ".rows tbody tr:nth-child(50)"),
+    "Traces, slowest first": ("traces?sort=-original_execution_time_ms", ".rows tbody tr"),
     "Traces, plot": ("traces?view=plot", "#scatter .scatterlayer .point"),
     "One trace": ("traces/{trace_id}", "#feedback-save"),
     "Try it": ("try", "#prediction-form textarea"),
@@ -64,7 +64,10 @@ PAGES = {
 def prepare(count: int) -> tuple[Path, str]:
     """A folder to serve from, with its own copy of the store, and the id of one trace."""
     source = WORK / f"traces-{count}" / "traces.sqlite"
-    [trace] = fill_sqlite(source, count).select(Query(skip=count // 2, take=1))
+    traces = fill_sqlite(source, count)
+    while traces.rollups.fold():  # as the service that stored them would have
+        pass
+    [trace] = traces.select(Query(skip=count // 2, take=1))
     folder = WORK / "dashboard"
     shutil.rmtree(folder, ignore_errors=True)
     (folder / ".great-ai").mkdir(parents=True)
@@ -109,7 +112,7 @@ def time_pages(browser: Browser, server: Server, trace_id: str, repeats: int) ->
 def measure_cost(browser: Browser, server: Server, seconds: int, rounds: int) -> bool:
     """Compare throughput with no dashboard and with the overview, its costliest page, open."""
     page, refreshes = browser.new_page(), []
-    page.on("response", lambda r: refreshes.append(r) if "_dash-update" in r.url else None)
+    page.on("response", lambda r: refreshes.append(r) if "/_page" in r.url else None)
 
     def throughput(seconds: int) -> float:
         bodies = [{"title": f"Urban risk and {SERIAL}"}]

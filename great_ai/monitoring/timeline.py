@@ -1,9 +1,6 @@
 """A period, cut into buckets that begin at round times."""
 
-from bisect import bisect_right
 from datetime import UTC, datetime, timedelta
-
-from great_ai.tracing.trace import timestamp
 
 _MOST_BUCKETS = 40
 _WIDTHS = [
@@ -29,13 +26,3 @@ class Timeline:
         self.width = next(w for w in widths if (now - self.start) / w < _MOST_BUCKETS - 1)
         first = self.start - (self.start - _A_MONDAY) % self.width
         self.starts = [first + i * self.width for i in range((now - first) // self.width + 1)]
-        self._edges = [timestamp(each) for each in self.starts[1:]]
-
-    def bucket_of(self, created: str) -> int:
-        return bisect_right(self._edges, created)
-
-    def cuts(self, per_bucket: int) -> list[datetime]:
-        """The times within the period at which buckets, and equal parts of them, begin."""
-        steps = [self.width * part / per_bucket for part in range(per_bucket)]
-        cuts = [start + step for start in self.starts for step in steps]
-        return [cut for cut in cuts if self.start < cut <= self.now]

@@ -39,23 +39,25 @@ from great_ai.utilities.iterables import chunk
 _Read = Callable[[str, Any], list[Any]]
 
 _STEP_TRACES = 5000
-_STEP_ENTRIES = 500
+_STEP_ENTRIES = 300
 _SCANNED_AT_ONCE = 20_000
 # Before SQLite 3.32, a statement takes 999 parameters.
 _ROWS_A_STATEMENT = 140
 _IDS_A_STATEMENT = 900
 _BYTES_BESIDE_SUMS = 150
 
+# The OFFSET keeps SQLite from merging the two queries, and then sorting whole documents.
+_FACTS = f"""SELECT substr(created, 1, {MINUTE_CHARACTERS}) AS minute,
+        json_extract(document, '$.function', '$.status', '$.tags', '$.models') || '' AS facts,
+        substr(json_extract(document, '$.exception'), 1, {EXCEPTION_CHARACTERS}) AS exception,
+        original_execution_time_ms AS milliseconds
+    FROM {{}} LIMIT -1 OFFSET 0"""
 # Many rows come back as one JSON text, because each step of a cursor gives the interpreter lock
 # away, and a busy server is slow to hand it back.
-_CALLS = f"""SELECT json_group_array(json_array(minute, facts || '', exception, milliseconds))
-    FROM (
-        SELECT substr(created, 1, {MINUTE_CHARACTERS}) AS minute,
-            json_extract(document, '$.function', '$.status', '$.tags', '$.models') AS facts,
-            substr(json_extract(document, '$.exception'), 1, {EXCEPTION_CHARACTERS}) AS exception,
-            '[' || group_concat(original_execution_time_ms) || ']' AS milliseconds
-        FROM {{}} GROUP BY 1, 2, 3
-    )"""
+_CALLS = f"""SELECT json_group_array(json_array(minute, facts, exception, all_milliseconds)) FROM (
+    SELECT minute, facts, exception, '[' || group_concat(milliseconds) || ']' AS all_milliseconds
+    FROM ({_FACTS}) GROUP BY 1, 2, 3
+)"""
 _ROWS = """SELECT json_group_array(json_array(width, start, models, status, reason, sums))
     FROM rollups WHERE {}"""
 _PROGRESS = """SELECT revision, thinned_before,
@@ -76,6 +78,7 @@ class SqliteRollups(Rollups):
     def __init__(self, database: Database, space: Space) -> None:
         self._database = database
         self._space = space
+        self._step_size = _STEP_TRACES
 
     def read(self, question: Callable[[View], T]) -> T:
         if not self._database.exists():
@@ -94,8 +97,12 @@ class SqliteRollups(Rollups):
             progress = _progress(read)
             if progress.last_folded_row >= progress.last_row:
                 return False
-            last_row, last_id, entries = _next_step(read, progress)
+            last_row, last_id, entries = _next_step(read, progress, self._step_size)
             rows = _rows_with(read, entries)
+
+        # The next traces are likely to lie as close together as these.
+        traces_an_entry = (last_row - progress.last_folded_row) // (len(entries) + 1)
+        self._step_size = min(max(traces_an_entry, 1) * _STEP_ENTRIES, _STEP_TRACES)
 
         self._space.require(sum(len(row[-1]) + _BYTES_BESIDE_SUMS for row in rows))
         with self._database.transaction():
@@ -275,9 +282,8 @@ def _progress(read: _Read) -> _Progress:
     return _Progress(*read(_PROGRESS, [])[0])
 
 
-def _next_step(read: _Read, progress: _Progress) -> tuple[int, str, list[Entry]]:
+def _next_step(read: _Read, progress: _Progress, size: int) -> tuple[int, str, list[Entry]]:
     """The rowid and the id of the last trace to fold now, and the calls up to it."""
-    size = _STEP_TRACES
     while True:
         [(last_row, last_id)] = read(
             """SELECT rowid, trace_id FROM traces WHERE rowid = (
@@ -288,7 +294,7 @@ def _next_step(read: _Read, progress: _Progress) -> tuple[int, str, list[Entry]]
         bounds = [progress.last_folded_row, last_row]
         entries = _calls(read, "traces WHERE rowid > ? AND rowid <= ?", bounds)
         # Traces that lie far apart in time each need rows of their own, which take long to write.
-        if len(entries) <= _STEP_ENTRIES:
+        if len(entries) <= 2 * _STEP_ENTRIES:
             return last_row, last_id, entries
         size = size * _STEP_ENTRIES // len(entries)
 
