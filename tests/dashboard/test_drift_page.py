@@ -1,5 +1,6 @@
 import random
 
+import pytest
 from playwright.sync_api import expect
 
 from great_ai import GreatAI, add_ground_truth, parameter, runtime
@@ -65,6 +66,14 @@ def test_a_function_of_ids_alone_has_nothing_to_compare():
     text = Dashboard(GreatAI.create(predict)).text("drift")
     assert "Nothing could be compared" in text
     assert "x It looks like an id." in text
+
+
+def test_of_many_categories_those_that_moved_most_are_drawn():
+    send([f"c{i * 7 % 30}" for i in range(180)] + ["c29"] * 60)
+    [plot, _] = components(Dashboard(GreatAI.create(predict)).page("drift"), "Graph")
+    _, recent = plot["figure"]["data"]
+    assert (recent["customdata"][0], recent["customdata"][10]) == ("c29", "(other)")
+    assert (len(recent["y"]), sum(recent["y"])) == (11, pytest.approx(1))
 
 
 def test_a_bad_period_is_refused():

@@ -1,5 +1,6 @@
 """How one feature has moved: its values, its course over time, its words, and example calls."""
 
+from dataclasses import replace
 from math import ceil
 
 from dash import html
@@ -15,8 +16,10 @@ from great_ai.monitoring.drift.results import (
     FeatureKind,
     Share,
 )
+from great_ai.monitoring.scores.results import OTHER
 
 _RANGES_NAMED = 5
+_CATEGORIES_NAMED = 10
 _STATUSES: dict[DriftStatus, tuple[str, Tone]] = {
     "drift": ("Drifted", "warning"),
     "ok": ("Stable", "good"),
@@ -77,6 +80,8 @@ def _part(title: str, content: Node) -> Node:
 
 
 def _distributions(name: str, feature: FeatureDrift) -> Node:
+    if feature.kind == "category":
+        feature = _with_fewer_bars(feature)
     has_missing = bool(feature.reference.missing or feature.recent.missing)
     labels = [charts.plain(label, 18) for label in [*feature.bins, "(missing)"]]
     # Bars go by place, since two labels may be cut to the same text.
@@ -101,6 +106,23 @@ def _distributions(name: str, feature: FeatureDrift) -> Node:
         y={"tickformat": ".0%", "hoverformat": ".1%"},
         height=210,
     )
+
+
+def _with_fewer_bars(feature: FeatureDrift) -> FeatureDrift:
+    """The categories that moved most, and the rest as one, so that their names fit a phone."""
+    named = [place for place, name in enumerate(feature.bins) if name != OTHER]
+    if len(named) <= _CATEGORIES_NAMED:
+        return feature
+    before, now = feature.reference.shares, feature.recent.shares
+    kept = sorted(named, key=lambda place: -abs(now[place] - before[place]))[:_CATEGORIES_NAMED]
+
+    def joined(side: Distribution) -> Distribution:
+        rest = sum(share for place, share in enumerate(side.shares) if place not in kept)
+        return replace(side, shares=[*(side.shares[place] for place in kept), rest])
+
+    bins = [*(feature.bins[place] for place in kept), OTHER]
+    reference, recent = joined(feature.reference), joined(feature.recent)
+    return replace(feature, bins=bins, reference=reference, recent=recent)
 
 
 def _over_time(name: str, change: Change) -> Node:

@@ -36,7 +36,7 @@ def with_history(
         Stretch(moment(times[at[0]]), moment(times[at[-1]]), len(at), float(is_marked[at].mean()))
         for at in np.array_split(np.arange(len(times)), count)
     ]
-    rise = _rise_in(is_marked)
+    rise = _rise_in(is_marked) if finding.tells_when else None
     return replace(change, over_time=stretches, began=None if rise is None else moment(times[rise]))
 
 

@@ -23,9 +23,10 @@ def repeats_in(
     Args:
         names: The features by which inputs are the same, which leaves out ids and dates.
     """
-    usual = {_input_of(example, names) for example in reference}
-    if len(usual) <= _FEW_INPUTS * len(reference):
-        return set()  # the function's inputs always repeat, so a new one is news
+    inputs = [_input_of(example, names) for example in reference]
+    if _always_repeat(inputs):
+        return set()  # so a new input is news, however it arrives
+    usual = set(inputs)
 
     calls = recent if is_trained else reference + recent
     positions_of: dict[Hashable, list[int]] = defaultdict(list)
@@ -38,6 +39,14 @@ def repeats_in(
         if not is_in_training and _is_burst(positions, len(recent)):
             repeats.update(calls[position].trace_id for position in positions[1:])
     return repeats
+
+
+def _always_repeat(inputs: list[Hashable]) -> bool:
+    """Whether there are few inputs, or most of them come back much later."""
+    half = len(inputs) // 2
+    earlier, later = set(inputs[:half]), set(inputs[half:])
+    are_few = len(earlier | later) <= _FEW_INPUTS * len(inputs)
+    return are_few or len(later & earlier) > len(later) / 2
 
 
 def _is_burst(positions: list[int], recent_size: int) -> bool:

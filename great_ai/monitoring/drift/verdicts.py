@@ -17,6 +17,7 @@ from great_ai.monitoring.drift.results import (
 )
 from great_ai.monitoring.drift.significance import Numbers
 
+_MOST = 0.75
 _MOST_EXAMPLES = 5
 _LONGEST_EXAMPLE = 200
 
@@ -24,7 +25,7 @@ _LONGEST_EXAMPLE = 200
 class Verdict(NamedTuple):
     result: FeatureDrift
     finding: Finding | None
-    """The one that the score comes from."""
+    """The first that accounts for most of the score."""
 
 
 def judge(features: list[Feature]) -> dict[str, Verdict]:
@@ -40,15 +41,16 @@ def judge(features: list[Feature]) -> dict[str, Verdict]:
         # The effect must be that of a test that found something, not of a noisy one beside it.
         level = SIGNIFICANCE / factor / len(findings)
         significant = [each for each in findings if each.p_value < level]
-        finding = max(significant or findings, key=lambda each: each.effect)
+        score = max(each.effect for each in significant or findings)
+        finding = next(each for each in significant or findings if each.effect >= _MOST * score)
         result = replace(
             verdicts[feature.name].result,
             status="ok",
-            score=finding.effect,
+            score=score,
             p_value=adjusted,
             change=_change(feature, finding),
         )
-        if adjusted < SIGNIFICANCE and finding.effect >= SMALLEST_EFFECT:
+        if adjusted < SIGNIFICANCE and score >= SMALLEST_EFFECT:
             result = replace(
                 result,
                 status="drift",

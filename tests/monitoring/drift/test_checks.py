@@ -131,6 +131,20 @@ def test_the_history_shows_when_a_change_began(any_store, rng):
     assert (change.began, {each.share for each in change.over_time}) == (None, {1})
 
 
+def test_one_postcode_that_takes_over_is_told_from_those_that_are_new_by_chance(rng):
+    def postcode(i):
+        return "00000" if i >= 1300 and i % 5 else str(10_000 + rng.randrange(291))
+
+    send(map(postcode, range(1500)), [60 * (1500 - i) for i in range(1500)])
+
+    feature = monitor_of().drift_over_time(Period()).features["x"]
+
+    assert [value.name for value in feature.new_values] == ["00000"]
+    assert {example.value for example in feature.examples} == {"00000"}
+    began = datetime.now(UTC) - timedelta(minutes=200)
+    assert abs(feature.change.began - began) < timedelta(minutes=10)
+
+
 def test_a_number_on_an_edge_is_in_the_bin_that_begins_there():
     tenths = np.array([n / 10 for n in range(20, 42)] * 5)
     bars = histogram(tenths, tenths)

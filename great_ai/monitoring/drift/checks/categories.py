@@ -25,8 +25,13 @@ def check_categories(reference: Sequence[str], recent: Sequence[str]) -> Checked
     findings = [commonest_values(before, now)]
     new = Counter({value: count for value, count in now.items() if value not in before})
     if len(before | now) > _MOST_BARS:
-        findings = [_new_values(before, new, len(recent)), *findings, _all_values(before, now)]
-    shown = [Share(value, 0, count / len(recent)) for value, count in new.most_common(_MOST_SHOWN)]
+        findings += [_new_values(before, new, len(recent)), _all_values(before, now)]
+    # Beside a value that has taken over, the few that are new by chance only distract.
+    shown = [
+        Share(value, 0, count / len(recent))
+        for value, count in new.most_common(_MOST_SHOWN)
+        if count >= max(new.values()) / 10
+    ]
     return Checked(bars, findings, new_values=shown)
 
 
@@ -75,7 +80,8 @@ def _all_values(before: Counter[str], now: Counter[str]) -> Finding:
 
     gains = {value: now[value] / now.total() - before[value] / before.total() for value in together}
     description = "with one of the values that gained"
-    return Finding(classifier.p_value, classifier.effect, description, _by_gain(gains, gains))
+    mark = _by_gain(gains, gains)
+    return Finding(classifier.p_value, classifier.effect, description, mark, tells_when=False)
 
 
 def _by_gain(gains: dict[str, float], named: Container[str]) -> Marker:

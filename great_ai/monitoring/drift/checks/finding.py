@@ -23,6 +23,8 @@ class Finding(NamedTuple):
     mark: Marker
     usual: float | None = None
     """The share of that sort without drift, if it is not simply its share in the reference."""
+    tells_when: bool = True
+    """False if `mark` is fitted to the recent calls so closely that they stand out in any case."""
 
 
 class Bars(NamedTuple):
@@ -35,7 +37,7 @@ class Bars(NamedTuple):
 class Checked:
     bars: Bars
     findings: list[Finding]
-    """Empty with too few values."""
+    """Those that are easiest to read come first. Empty with too few values."""
     new_values: list[Share] = field(default_factory=list)
     gained_words: list[Share] = field(default_factory=list)
     lost_words: list[Share] = field(default_factory=list)
