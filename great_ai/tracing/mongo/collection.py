@@ -50,6 +50,7 @@ _INDEXES = [
 ]
 _INDEXING_WAIT_SECONDS = 0.5
 _AT_ONCE = 1000
+_WRITERS = 2
 _FEW = 10_000
 
 _IndexMaker = Callable[[Database[Stored]], None]
@@ -149,11 +150,15 @@ class MongoCollection(Collection):
         return self._rewrite(trace_id, partial(_with_feedback, feedback))
 
     def set_feedback_many(self, feedback: Mapping[str, Json]) -> None:
-        for part in chunk(sorted(feedback), _AT_ONCE):
+        def write(part: list[str]) -> None:
             with self._database(timeout=None) as database:
                 left = write_in_place(database, {each: feedback[each] for each in part})
             for trace_id in left:
                 self._rewrite(trace_id, partial(_with_feedback, feedback[trace_id]))
+
+        # MongoDB gives a command one core, and spends most of it on the indexes.
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            list(pool.map(write, chunk(sorted(feedback), _AT_ONCE)))
 
     def swap_feedback(self, trace_id: str, expected: Json, feedback: Json) -> bool:
         def swap(old: Document) -> Document | None:

@@ -1,10 +1,8 @@
 """Writing feedback into MongoDB's documents without touching their other fields."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 from pydantic_core import to_json
-from pymongo import UpdateMany
 from pymongo.database import Database
 
 from great_ai.tracing.blocks.mongo import outdating
@@ -14,6 +12,7 @@ from great_ai.tracing.mongo.layout import MARKER, SPARE_BYTES, Stored, wrap
 from great_ai.values.encoding import Json
 from great_ai.values.files import files_in
 
+_BYTES_A_COMMAND = 8 * 2**20
 _IS_PLAIN = {MARKER: {"$in": READABLE_FORMATS}, "attachments": {"$exists": False}}
 
 
@@ -23,24 +22,20 @@ def write_in_place(database: Database[Stored], feedback: Mapping[str, Json]) -> 
     One of 0.1.11's gets today's format, large feedback may need room made, and files are attached.
     """
     plain = set(database.traces.distinct("_id", {"_id": {"$in": [*feedback]}, **_IS_PLAIN}))
-    # Labels repeat, and one update for each label is far quicker than one for each trace.
-    ids_by_label: dict[bytes, list[str]] = defaultdict(list)
-    left = []
-    for trace_id, value in feedback.items():
-        label = to_json(wrap(value))
-        if trace_id in plain and len(label) < SPARE_BYTES and not files_in(value):
-            ids_by_label[label].append(trace_id)
-        else:
-            left.append(trace_id)
-
-    updates = []
-    for trace_ids in ids_by_label.values():
-        change = {"$set": {"feedback": wrap(feedback[trace_ids[0]])}}
-        updates.append(UpdateMany({"_id": {"$in": trace_ids}, **_IS_PLAIN}, change))
-    if updates:
-        with outdating(database, [*plain]):
-            database.traces.bulk_write(updates, ordered=False)
-    return left
+    room = min(SPARE_BYTES, _BYTES_A_COMMAND // len(feedback))
+    values = {}
+    for trace_id in plain:
+        value = wrap(feedback[trace_id])
+        if len(to_json(value)) < room and not files_in(feedback[trace_id]):
+            values[trace_id] = value
+    if values:
+        # One command for all of them takes a third of the time of an update for each.
+        place = {"$indexOfArray": [{"$literal": [*values]}, "$_id"]}
+        its_own = {"$arrayElemAt": [{"$literal": [*values.values()]}, place]}
+        among = {"_id": {"$in": [*values]}, **_IS_PLAIN}
+        with outdating(database, [*values]):
+            database.traces.update_many(among, [{"$set": {"feedback": its_own}}])
+    return [trace_id for trace_id in feedback if trace_id not in values]
 
 
 def if_unchanged(stored: Stored) -> Stored:

@@ -24,19 +24,19 @@ def write_many(
     """`write_one` is for the traces whose attachments may change."""
     # Ids begin with their time, so in this order a step touches few pages.
     for part in chunk(sorted(feedback), _TRACES_A_STEP):
-        began = time.monotonic()
         with_files = _having_attachments(database, part)
         with_files.update(trace_id for trace_id in part if files_in(feedback[trace_id]))
         plain = {each: dump(feedback[each]).decode() for each in part if each not in with_files}
         space.require(len(part) * _PAGE_BYTES + sum(map(len, plain.values())))
+        began = time.monotonic()
         with database.transaction():
             if plain:
                 cells = [cell for pair in plain.items() for cell in pair]
                 database.write(_update(len(plain)), cells)
             for trace_id in with_files:
                 write_one(trace_id, feedback[trace_id])
-        # Other processes poll for the write lock, so it must be free for a good part of the time.
-        time.sleep(min(time.monotonic() - began, _LONGEST_PAUSE_SECONDS))
+        # Other processes poll for the write lock, so it must be free for a third of the time.
+        time.sleep(min((time.monotonic() - began) / 2, _LONGEST_PAUSE_SECONDS))
 
 
 def _having_attachments(database: Database, trace_ids: list[str]) -> set[str]:
