@@ -45,13 +45,14 @@ def predict(row: dict) -> {output}: ...
 
 def answer_with_label(document: Document, rng: random.Random) -> None:
     label = rng.choice(LABELS)
-    document["output"] = encode(ClassificationOutput(label, rng.random()))
+    document["output"] = encode(ClassificationOutput(label=label, confidence=rng.random()))
     document["feedback"] = label if rng.random() < 0.8 else rng.choice(LABELS)
 
 
 def answer_with_probabilities(document: Document, rng: random.Random) -> None:
     risk = rng.random()
-    document["output"] = encode(ProbabilityOutput({"repaid": 1 - risk, "default": risk}))
+    output = ProbabilityOutput(probabilities={"repaid": 1 - risk, "default": risk})
+    document["output"] = encode(output)
     document["feedback"] = "default" if rng.random() < risk else "repaid"
 
 

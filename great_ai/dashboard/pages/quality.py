@@ -6,6 +6,7 @@ from dataclasses import replace
 from great_ai.dashboard import periods, scores
 from great_ai.dashboard.parts import (
     Node,
+    Tone,
     box,
     code,
     empty,
@@ -57,8 +58,9 @@ def live(visit: Visit) -> Node:
             None if quality.with_feedback else _no_feedback(visit, period),
         )
 
-    assert quality.details is not None
-    if quality.details.errors and not quality.details.confusion:
+    details = quality.details
+    assert details is not None
+    if details.errors and not details.confusion:
         quality = _without_label_metrics(quality)
     metric = visit.choice("metric", quality.metrics)
     return box(
@@ -68,7 +70,7 @@ def live(visit: Visit) -> Node:
         _metric_switch(visit, quality, metric),
         by and _segments(quality, by.text, metric),
         estimate.section(estimated, quality, metric),
-        *_plots(quality, quality.details, metric),
+        *_plots(quality, details, metric),
         groups.versions(quality, metric),
         comments,
     )
@@ -99,7 +101,7 @@ def _figures(quality: Quality) -> Node:
     for metric in quality.metrics:
         interval = scores.interval(quality, metric)
         detail = [scores.meaning(quality, metric), box("interval", interval and f"95%: {interval}")]
-        tone = "warning" if metric == "r2" and quality.metrics[metric] < 0 else "plain"
+        tone: Tone = "warning" if metric == "r2" and quality.metrics[metric] < 0 else "plain"
         figures.append(figure(scores.title(metric), scores.spelled(quality, metric), detail, tone))
     samples = figure("Samples", f"{quality.samples:,}", "predictions with feedback")
     return box("figures scores", *figures, ratings.mean(quality), samples)

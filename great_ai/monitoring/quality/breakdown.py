@@ -55,7 +55,7 @@ def quality_of(
         by_version=_by_version(scorer, calls.columns[labelled.MODELS], overall),
         by_segment=by_segment,
         values_in_other=values_in_other,
-        details=timeline and _details(scorer, calls, timeline),
+        details=None if timeline is None else _details(scorer, calls, timeline),
     )
 
 
