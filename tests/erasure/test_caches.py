@@ -112,7 +112,8 @@ def test_a_failure_under_way_keeps_only_its_type():
     with pytest.raises(KeyError):
         wrap(fail)[1](ALICE)
     [kept] = stored_traces()
-    assert (kept.status, kept.exception, kept.logged_values) == ("failed", "KeyError", {})
+    assert (kept.status, kept.exception) == ("failed", "KeyError")
+    assert kept.input == {"$type": "object", "description": "erased"}
 
 
 def test_a_caller_of_another_subject_is_not_cached_because_a_hit_could_not_be_found():

@@ -17,6 +17,7 @@ from great_ai.tracing.mongo.overflow import Overflow
 from great_ai.tracing.own_driver import collection_of
 from great_ai.tracing.spool import Spool
 from tests.erasure.search import bytes_in
+from tests.server.in_process import ask
 from tests.tracing.stores import DictDriver, ids, record, trace
 
 pytestmark = pytest.mark.usefixtures("no_waiting")
@@ -151,6 +152,25 @@ def test_what_waits_in_any_spool_is_erased(driver, everything):
     assert forget(ALICE) == 3
     assert ALICE.encode() not in everything()
     assert (ids(own.documents()), len(other), left_in(driver)) == (["bob's"], 0, [])
+
+
+@only("sqlite", "mongodb")
+def test_traffic_still_counts_calls_that_were_stored_waiting_or_under_way(driver):
+    @GreatAI.create
+    @monitor(subject="name")
+    def greet(name: str, is_last: bool = False) -> int:
+        return forget(name) if is_last else 0
+
+    greet(ALICE)
+    waiting = record("waiting", subject=ALICE, tags=["greet", "online"])
+    Spool(SPOOLS, runtime.current().stores.traces.location).add([waiting])
+    assert greet(ALICE, is_last=True).output == 2
+    assert ask(greet, "GET", "/traffic").json()["calls"] == 3
+
+    [blank] = left_in(driver)
+    assert ask(greet, "PUT", f"/traces/{blank}/feedback", json={"feedback": 1}).is_success
+    for path in ("/quality", "/drift", f"/traces/{blank}"):
+        assert ALICE not in ask(greet, "GET", path).raise_for_status().text
 
 
 @only("mongodb")

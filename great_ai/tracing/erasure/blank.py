@@ -7,15 +7,18 @@ from great_ai.values.encoding import TAG
 def blank(document: Document) -> Record:
     """Only the fields that are named here are kept, so a field that is added later is safe."""
     exception = document["exception"]
+    # Placeholders keep it out of training, as they do a value that was too large.
+    erased = {TAG: "object", "description": "erased"}
+    arguments = [f"arg:{name}:value" for name in document["parameters"] or ()]
     return Record.of(
         {
             "trace_id": document["trace_id"],
             "created": document["created"],
             "original_execution_time_ms": document["original_execution_time_ms"],
-            "logged_values": {},
+            "logged_values": dict.fromkeys(arguments, erased),
             "models": document["models"],
             "exception": exception and exception.partition(":")[0],
-            "output": None if exception else {TAG: "object", "description": "erased"},
+            "output": None if exception else erased,
             "feedback": None,
             "tags": document["tags"],
             "parameters": document["parameters"],
