@@ -13,6 +13,7 @@ import os
 import shutil
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -32,6 +33,7 @@ from great_ai.prediction.function import function_of
 from great_ai.serving.deployment import Deployment
 from great_ai.tracing.documents import Record, to_document
 from great_ai.tracing.sqlite.collection import SqliteCollection
+from great_ai.tracing.trace import timestamp
 from great_ai.utilities import chunk
 
 _TARGETS = {"census": 0.0055, "car loans": 0.0035}
@@ -54,7 +56,15 @@ def _peer(folder: Path, name: str, chunk_size: int) -> Any:
     result = WORK / "estimation" / f"{name}-{chunk_size}.json"
     result.parent.mkdir(parents=True, exist_ok=True)
     script = Path(__file__).with_name("nannyml_estimates.py")
-    command = [peer_python("nannyml"), "-I", script, folder, name, str(chunk_size), result]
+    command: list[str | Path] = [
+        peer_python("nannyml"),
+        "-I",
+        script,
+        folder,
+        name,
+        str(chunk_size),
+        result,
+    ]
     subprocess.run(command, check=True, env=os.environ | {"NML_DISABLE_USAGE_LOGGING": "1"})
     return json.loads(result.read_text())
 
@@ -67,7 +77,7 @@ def _store(name: str, reference: list[list[float]], analysis: list[list[float]])
         traces = (
             Trace(
                 trace_id=trace_id_of(number),
-                created=_START + number * _STEP,
+                created=timestamp(_START + number * _STEP),
                 tags=["predict", "online"],
                 output=_output(int(said), probability),
                 feedback=int(truth) if number < len(reference) else None,
@@ -84,6 +94,7 @@ def _store(name: str, reference: list[list[float]], analysis: list[list[float]])
 def _estimates(store: Path, first: int, chunks: int, size: int) -> tuple[list[Estimate], float]:
     configure(tracing_database_factory=lambda: SqliteDriver(store))
     function = function_of(predict)
+    assert function is not None
     monitor = Monitor(Deployment(function.name, [function], runtime.current), function)
     estimates = []
     began = time.process_time()
@@ -102,7 +113,7 @@ def _compare(folder: Path, name: str, size: int, most_chunks: int | None) -> lis
     store = _store(name, peer["reference"], chunks.reshape(-1, 3).tolist())
     estimates, seconds = _estimates(store, len(reference), len(chunks), size)
 
-    measures = {
+    measures: dict[str, Callable[[Any], float]] = {
         "accuracy": lambda rows: np.mean(rows[:, 0] == rows[:, 1]),
         "auc": lambda rows: roc_auc_score(rows[:, 0], rows[:, 2]),
     }

@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-import nannyml
+import nannyml  # type: ignore[import-not-found]
 import pandas as pd
 
 _FILES = {

@@ -21,8 +21,8 @@ class Curve:
         counts = np.bincount(bins)
         used = counts > 0
         self._knots = np.bincount(bins, confidence)[used] / counts[used]
-        self._right = np.bincount(bins, is_right)[used]
-        self._wrong = counts[used] - self._right
+        self._right: Floats = np.bincount(bins, is_right)[used].astype(float)
+        self._wrong: Floats = counts[used] - self._right
         self._lowest = confidence.min()
 
     def chances(self, confidence: Floats) -> Floats:

@@ -84,6 +84,7 @@ def probabilities_of(stored: Json) -> dict[Label, float] | None:
         stored = stored["probabilities"]
     elif type(stored) is not dict or is_classification(stored) or is_regression(stored):
         return None
+    table: dict[Any, Any]
     match stored.get(TAG):
         case None:
             table = stored
