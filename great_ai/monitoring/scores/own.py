@@ -18,6 +18,7 @@ Values: TypeAlias = Callable[[Rows], Sequence[Any]]
 _RESAMPLES = 100
 _MOST_RESAMPLED = 1000
 _FEWEST_RESAMPLED = 10
+_BY_CHANCE = 4  # standard deviations
 _BUDGET_SECONDS = 1.0
 _LONGEST_PROBLEM = 200
 
@@ -68,17 +69,20 @@ class OwnMetrics:
     ) -> Interval | None:
         generator = np.random.default_rng(0)
         size = min(len(rows), _MOST_RESAMPLED)
+        some = generator.choice(rows, size, replace=False)
+        expected, outputs = self._expected(some), self._outputs(some)
         values = []
         for _ in range(_RESAMPLES):
             if time.thread_time() > deadline:
                 return None
-            chosen = generator.choice(rows, size)
-            values.append(_value(metric, self._expected(chosen), self._outputs(chosen)))
+            chosen = generator.integers(size, size=size).tolist()
+            resample = [expected[i] for i in chosen], [outputs[i] for i in chosen]
+            values.append(_value(metric, *resample))
 
         # Small resamples stand for all of the rows only if the metric is a kind of mean.
         largest = max(map(abs, values)) or 1
         deviation = float(np.std(np.array(values) / largest, ddof=1)) * largest
-        if size < len(rows) and abs(sum(values) / len(values) - value) > deviation:
+        if size < len(rows) and abs(sum(values) / len(values) - value) > _BY_CHANCE * deviation:
             return None
         if min(values) == max(values):
             return None  # rows that are all alike do not show that there is no doubt

@@ -9,8 +9,10 @@ from pydantic import TypeAdapter
 
 from great_ai import outputs
 from great_ai.monitoring.columns import Column
+from great_ai.monitoring.scores.annotations import options_of
 from great_ai.monitoring.scores.answers import is_record
-from great_ai.monitoring.scores.arrays import Rows, first_numbers, stored_at
+from great_ai.monitoring.scores.arrays import Rows, first_numbers
+from great_ai.monitoring.scores.gists import stored_value
 from great_ai.values.decoding import decode
 from great_ai.values.encoding import Json
 
@@ -53,8 +55,9 @@ def rebuilder(annotation: Any) -> Callable[[Json], Any]:
 class RealValues:
     """The values of a column, made when they are first asked for."""
 
-    def __init__(self, column: Column, rebuild: Callable[[Json], Any]) -> None:
-        self._column, self._rebuild = column, rebuild
+    def __init__(self, column: Column, annotation: Any) -> None:
+        self._column, self._rebuild = column, rebuilder(annotation)
+        self._are_ready_made = options_of(annotation) == [outputs.ProbabilityOutput]
         self._held: list[Any] | None = None
         forms = {form for form, stored, _ in column.heads if not _is_failure(form, stored)}
         self._are_floats = forms == {"float"}
@@ -75,7 +78,17 @@ class RealValues:
         return self._made(rows) if len(rows) <= _MOST_HELD else _Lazy(rows, self._made)
 
     def _made(self, rows: Rows) -> list[Any]:
-        return [self._rebuild(stored) for stored in stored_at(self._column, rows)]
+        codes, numbers = self._column.codes[rows].tolist(), self._column.numbers[rows].tolist()
+        heads = self._column.heads
+        return [self._value(heads[code], own) for code, own in zip(codes, numbers, strict=True)]
+
+    def _value(self, head: Json, numbers: list[float]) -> Any:
+        form, labels, rest = head
+        if form == "probabilities" and self._are_ready_made and list(rest or ()) == ["explanation"]:
+            # It was validated when it was returned, and skipping that is several times faster.
+            table = dict(zip(labels, numbers[1:], strict=False))
+            return outputs.ProbabilityOutput.model_construct(probabilities=table, **decode(rest))
+        return self._rebuild(stored_value(head, numbers))
 
 
 def _is_failure(form: str, stored: Json) -> bool:

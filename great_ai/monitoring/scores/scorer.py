@@ -18,7 +18,6 @@ from great_ai.monitoring.scores.real_values import RealValues, rebuilder
 from great_ai.monitoring.scores.results import Calibration, ConfusionMatrix, RocCurve, Score
 from great_ai.monitoring.scores.sheets import sheet_of
 from great_ai.monitoring.stored import is_readable
-from great_ai.values.decoding import decode
 
 
 class Scorer:
@@ -101,7 +100,7 @@ class Scorer:
         self, metrics: Mapping[str, OwnMetric], outputs: Column, feedback: Column, annotation: Any
     ) -> OwnMetrics:
         rebuild = rebuilder(annotation)
-        as_given = RealValues(feedback, decode)
+        as_given = RealValues(feedback, Any)
         # These would not equal, or subtract from, a plain label or number.
         is_special = any(isinstance(o, EnumType) or o is Decimal for o in options_of(annotation))
 
@@ -113,7 +112,7 @@ class Scorer:
 
         failed = [form == "value" and detail is None for form, detail, _ in outputs.heads]
         answered = ~_of_heads(outputs, failed)
-        return OwnMetrics(metrics, expected, RealValues(outputs, rebuild).of, answered)
+        return OwnMetrics(metrics, expected, RealValues(outputs, annotation).of, answered)
 
 
 def _of_heads(column: Column, flags: list[bool]) -> Flags:
