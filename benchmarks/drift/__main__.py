@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("--intents", type=Path, help="folder of CLINC150's JSON files")
     parser.add_argument("--runs", type=int, default=200, help="of generated calls; 0 for none")
     parser.add_argument("--draws", type=int, default=100, help="of queries, for each share")
-    parser.add_argument("--peer-draws", type=int, default=10, help="for Evidently; 0 for none")
+    parser.add_argument("--peer-draws", type=int, default=5, help="for Evidently; 0 for none")
     parser.add_argument("--traces", type=int, default=20_000, help="in the timed service")
     parser.add_argument("--rounds", type=int, default=3, help="of timing; 0 for none")
     parser.add_argument("--seed", type=int, default=0)
