@@ -72,7 +72,8 @@ def test_each_segment_and_version_has_scikit_learns_scores(any_store, monkeypatc
         ([1, "1", True, "true", "2"], {"1": 1, '"1"': 1, "2": 1, "true": 1, '"true"': 1}),
         ([1, "1", '"1"'], {"1": 1, '"1"': 1, '"\\"1\\""': 1}),
         ([None, float("nan"), object(), "(missing)"], {'"(missing)"': 1, "(missing)": 3}),
-        ([date(2024, 5, 1), [1, 2]], {"2024-05-01": 1, "[1,2]": 1}),
+        ([date(2024, 5, 1), {"a": 1}], {"2024-05-01": 1, '{"a":1}': 1}),
+        ([["a", "a"], ["a", "b"]], {"a": 1, "(missing)": 1}),
         ([2**60, 2**60 + 1], {str(2**60): 1, str(2**60 + 1): 1}),
     ],
 )
