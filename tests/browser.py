@@ -52,8 +52,9 @@ def watch(page, problems, expected_statuses=(), has_outage=False):
 # Not for the session: Playwright keeps an event loop running, which would break `asyncio.run`.
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         chromium = launch(playwright)
         yield chromium
@@ -67,9 +68,6 @@ def new_page(browser):
     `expected_statuses` are the HTTP errors that the test means to provoke. With `has_outage`,
     connections may fail.
     """
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=30_000)
     contexts, problems = [], []
 
     def open_page(expected_statuses=(), has_outage=False, **options):

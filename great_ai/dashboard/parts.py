@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 from dash import dcc, html
 
-from great_ai.dashboard.visit import PERIODS, Visit
+from great_ai.dashboard.visit import Visit
 
 Node: TypeAlias = Any
 """A component, text, `None`, or a flat list of those."""
@@ -74,12 +74,6 @@ def switch(choices: Iterable[tuple[str, str, bool]]) -> Node:
     """Links side by side, each as its text, its address and whether it is the chosen one."""
     return box(
         "switch", *(link(text, to, "chosen" if is_on else "") for text, to, is_on in choices)
-    )
-
-
-def period_switch(visit: Visit, chosen: str) -> Node:
-    return switch(
-        (key.replace("all", "All"), visit.changed(period=key), key == chosen) for key in PERIODS
     )
 
 

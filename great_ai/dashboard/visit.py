@@ -83,10 +83,6 @@ class Visit:
         given = self.options.get(name, "")
         return given if given in choices else default or next(iter(choices), "")
 
-    def period(self, default: str) -> tuple[str, timedelta | None]:
-        chosen = self.choice("period", PERIODS, default)
-        return chosen, PERIODS[chosen][1]
-
     def is_ours(self, document: Document) -> bool:
         return any(belongs_to(document, name) for name in self.deployment.functions)
 

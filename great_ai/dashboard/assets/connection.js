@@ -14,7 +14,13 @@
   // Shows a notice above the page, or with no title takes it away. The newest cause is shown.
   function report(cause, title, text) {
     title ? troubles.set(cause, [title, text]) : troubles.delete(cause);
+    showTroubles();
+  }
+
+  function showTroubles() {
     const banner = document.getElementById("trouble");
+    // A style sheet may fail before the page has a body.
+    if (banner?.children.length !== 2) return addEventListener("DOMContentLoaded", showTroubles);
     const lines = [...troubles.values()].at(-1) ?? ["", ""];
     banner.hidden = !troubles.size;
     lines.forEach((line, place) => {
