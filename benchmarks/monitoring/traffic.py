@@ -1,6 +1,6 @@
 """Times `/traffic` and the overview on large stores, and what counting costs the greeter.
 
-The stores are built once, and take about 1.1 GB for each million traces. The greeter needs wrk.
+The stores are built once, and take about 1.3 GB for each million traces. The greeter needs wrk.
 Exits 1 if a target is missed.
 """
 
@@ -127,7 +127,9 @@ def time_store(server: Server, traces: Collection, repeats: int) -> Times:
         times = Times({}, {}, overview({})[0])
         until_nothing_is_pending({})
         for name, query in periods_of(traces).items():
-            ends = {"since": query.since, "until": query.until} if query.until else {}
+            ends = {}
+            if query.since and query.until:
+                ends = {"since": query.since, "until": query.until}
             count = traces.count(query)
             answers = [timed("/traffic", **ends) for _ in range(repeats)]
             until_nothing_is_pending(ends)
@@ -204,7 +206,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sqlite", type=int, nargs="*", default=[1_000_000, 10_000_000])
     parser.add_argument("--mongodb", type=int, default=1_000_000, help="0 leaves it out")
-    parser.add_argument("--repeats", type=int, default=7, help="requests for each median")
+    parser.add_argument("--repeats", type=int, default=11, help="requests for each median")
     parser.add_argument("--seconds", type=int, default=6, help="of each run of wrk")
     parser.add_argument("--rounds", type=int, default=5, help="pairs of runs of wrk")
     options = parser.parse_args()

@@ -82,7 +82,8 @@ def fold_step(
     database: Database[Stored], progress: Stored, condition: Stored, index: str = ""
 ) -> int | None:
     """Fold the oldest matches, and count them. `None` if somebody else's batch came first."""
-    stages = [{"$match": UNFOLDED | condition}, {"$sort": {"created": 1}}, {"$limit": STEP_TRACES}]
+    stages: list[Stored] = [{"$match": UNFOLDED | condition}]
+    stages += [{"$sort": {"created": 1}}, {"$limit": STEP_TRACES}]
     groups = list(groups_of(database, stages, with_ids=True, index=index))
     if groups and not commit(database, progress, MongoView(database).changes(groups), groups):
         return None
@@ -90,7 +91,7 @@ def fold_step(
 
 
 def fold_all(database: Database[Stored], condition: Stored, index: str = "") -> None:
-    wanted = [{"$match": UNFOLDED | condition}, {"$limit": 1}]
+    wanted: list[Stored] = [{"$match": UNFOLDED | condition}, {"$limit": 1}]
     # Mostly there is nothing to fold, and then no hold is waited for.
     while list(groups_of(database, wanted, index=index)):
         fold_step(database, turn_to_write(database), condition, index)

@@ -12,6 +12,7 @@ from great_ai.tracing.rollups.minutes import Span, minute_of
 from great_ai.tracing.rollups.mongo.groups import UNFOLDED, Group, groups_of
 from great_ai.tracing.rollups.refusals import Note
 from great_ai.tracing.rollups.returning import deleted_at, place_of, take_place_of_deleted
+from great_ai.tracing.tags import ONLINE
 
 ROWS = "great_ai_rollups"
 NOTES = "great_ai_refusals"
@@ -84,4 +85,5 @@ def as_stored(note: Note) -> Stored:
 
 def _calls(function: str, since: str, until: str) -> Stored:
     # 0.1.11 left out a fraction of zero, and the shorter text sorts before the whole one.
-    return {"tags": function, "created": {"$gte": since.removesuffix(".000000"), "$lte": until}}
+    times = {"$gte": since.removesuffix(".000000"), "$lte": until}
+    return {"tags": {"$all": [function, ONLINE]}, "created": times}
