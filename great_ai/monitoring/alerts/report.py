@@ -60,6 +60,8 @@ def _status(alert: Alert, standing: Standing) -> AlertStatus:
         value = samples = None
     elif standing.clear_since is not None:
         note = "It is back within bounds, and resolves if it stays so."
+    if standing.is_firing and value is None:
+        note = f"It has not been seen to recover. {note}"
     return AlertStatus(
         alert=alert,
         state="firing" if standing.is_firing else state,
