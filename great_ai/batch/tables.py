@@ -6,7 +6,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import partial
 from itertools import islice
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
@@ -35,7 +34,7 @@ class TextFile:
     def at(cls, path: Path) -> "TextFile":
         if not path.is_file():
             raise FileNotFoundError(f"There is no file {path}.")
-        return cls(path.name, partial(path.open, "rb"))
+        return cls(path.name, lambda: path.open("rb"))
 
     def lines(self) -> Iterator[str]:
         with io.TextIOWrapper(self._open_bytes(), encoding="utf-8-sig") as file:
