@@ -11,6 +11,7 @@ from great_ai.runtime.runtime import Runtime
 from great_ai.tracing.keys import id_text
 from great_ai.values.encoding import Json, encode
 from great_ai.values.json_bytes import dump
+from great_ai.values.wire import to_plain
 
 _MOST_PROBLEMS = 10
 _MISSING = (None, encode(nan))  # pandas' blank cell is NaN
@@ -46,7 +47,7 @@ class FeedbackReport:
     new_classes: list[Any] = field(default_factory=list, compare=False)
 
     def as_json(self) -> dict[str, Any]:
-        return {"matched": self.matched, "unmatched": self.unmatched}
+        return {"matched": self.matched, "unmatched": to_plain(self.unmatched)}
 
 
 class BadLabelsError(ValueError):

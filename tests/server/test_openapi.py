@@ -63,6 +63,8 @@ def test_disabled_routes_are_left_out():
     assert list(document_of(GreatAI.create(lambda: 1))["paths"]) == [
         "/predict",
         "/traces/{trace_id}/feedback",
+        "/feedback",
+        "/traces/{trace_id}/rating",
     ]
 
 

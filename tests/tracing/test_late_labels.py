@@ -188,6 +188,13 @@ def test_the_route_refuses_a_bad_item(item, place, message):
     assert feedback() == [None]
 
 
+def test_half_a_character_in_a_request_still_gets_its_answer():
+    risk = wrapped()
+    reply = ask(risk, "POST", "/feedback", content=r'[{"id": "a\ud800", "feedback": 1}]')
+    assert reply.json() == {"matched": 0, "unmatched": ["a?"]}
+    assert ask(risk, "PUT", "/traces/a/rating", content=r'{"\ud800": 1}').status_code == 422
+
+
 def test_the_route_takes_only_a_list():
     reply = ask(wrapped(), "POST", "/feedback", json={"1": True})
     assert (reply.status_code, reply.json()["detail"][0]["type"]) == (422, "list_type")

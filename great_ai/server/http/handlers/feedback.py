@@ -16,6 +16,7 @@ from great_ai.server.http.replies import HttpError, bad_body, json_response, unp
 from great_ai.server.http.shapes import OfAnyFunction
 from great_ai.server.http.state import ServiceState
 from great_ai.tracing.ratings import Opinion
+from great_ai.values.encoding import clean_text
 
 T = TypeVar("T")
 
@@ -43,7 +44,9 @@ def add_labels(state: ServiceState) -> ResponseReturnValue:
 def rate_trace(state: ServiceState, trace_id: str) -> ResponseReturnValue:
     body = read_json(state)
     if unknown := sorted(body.keys() - {"value", "comment"}):  # a misspelt comment would be lost
-        raise bad_body("The body takes value and comment.", "extra_forbidden", unknown[0])
+        raise bad_body(
+            "The body takes value and comment.", "extra_forbidden", clean_text(unknown[0])
+        )
     if "value" not in body:
         raise bad_body("Field required", "missing", "value")
     opinion = Opinion(_field(read_value, body, "value"), _field(read_comment, body, "comment"))
