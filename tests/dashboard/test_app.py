@@ -125,7 +125,7 @@ def test_a_missing_model_is_named_and_a_saved_one_listed():
     assert "Not shown: 2 older versions" in page
 
 
-def test_a_quiet_period_leads_to_older_traffic_and_sampling_is_declared():
+def test_a_quiet_period_leads_to_older_traffic():
     dashboard, tags = Dashboard(echo()), ["<lambda>", "online"]
     times = [f"2020-01-01T00:{n // 60 % 60:02}:{n % 60:02}" for n in range(6000)]
     SqliteDriver().save_batch(
@@ -134,8 +134,8 @@ def test_a_quiet_period_leads_to_older_traffic_and_sampling_is_declared():
 
     assert "The latest was on 1 Jan 2020" in dashboard.text()
     assert "No feedback in this period" in dashboard.text("quality?period=7d")
-    assert "estimated from a sample" in dashboard.text("?period=all")
-    assert "sampled from 6,000" in dashboard.text("quality")
+    assert "Predictions 6,000" in dashboard.text("?period=all")
+    assert "6,000" in dashboard.text("quality")
 
 
 def test_refusals_and_unfit_feedback_are_pointed_out():
@@ -149,7 +149,7 @@ def test_refusals_and_unfit_feedback_are_pointed_out():
     with pytest.raises(TypeError):
         halve("one")
 
-    assert "50% of calls were refused" in dashboard.text()
+    assert "50% of requests were refused" in dashboard.text()
     assert "The feedback on 1 trace is not scored" in dashboard.text("quality")
     assert "Not enough data yet" in dashboard.text("drift")
 
