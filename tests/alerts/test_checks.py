@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from great_ai import Alert, GreatAI, ProbabilityOutput, add_feedback, monitor, rate, runtime
 from great_ai.errors import StorageError
+from great_ai.monitoring.alerts import standing as standing_module
 from great_ai.monitoring.alerts.checker import Checker
 from great_ai.monitoring.alerts.ledger import Ledger
 from great_ai.monitoring.alerts.measuring import Measurer, source_of
@@ -124,6 +125,20 @@ def test_ratings_are_not_labels():
     assert watched.check() == ("not_enough_data", None)
     rate(watched.wrapped(2).trace_id, 0.5)
     assert watched.check() == ("firing", 0.25)
+
+
+def test_a_score_must_recover_by_more_than_a_hair(monkeypatch):
+    monkeypatch.setattr(standing_module, "_CHECK_SECONDS", 0)
+    watched = Watched(Alert("accuracy", below=0.8))
+    labelled(80, 20)
+    assert watched.check() == ("ok", 0.8)
+    labelled(0, 1)
+    assert watched.check() == ("firing", 80 / 101)
+    labelled(6, 0)
+    assert watched.check() == ("firing", 86 / 107)
+    assert watched.status().note == "It has not been seen to recover clearly."
+    labelled(6, 0)
+    assert watched.check() == ("ok", 92 / 113)
 
 
 def test_a_metric_that_the_output_does_not_give_is_not_green():

@@ -122,7 +122,8 @@ class Measurer:
         name = alert.metric
         if name in quality.metrics or quality.samples < alert.min_samples:
             what = "labels that fit their outputs"
-            return judge(alert, quality.metrics.get(name), quality.samples, what)
+            value, interval = quality.metrics.get(name), quality.intervals.get(name)
+            return judge(alert, value, quality.samples, what, interval)
         if name in self._function.monitoring.metrics:
             # What it raised may quote a user's data, so that is not stored.
             note = "Your metric gave no number. The Quality page says why."

@@ -60,8 +60,8 @@ def _status(alert: Alert, standing: Standing) -> AlertStatus:
         value = samples = None
     elif standing.clear_since is not None:
         note = "It is back within bounds, and resolves if it stays so."
-    if standing.is_firing and value is None:
-        note = f"It has not been seen to recover. {note}"
+    if standing.is_firing and (value is None or finding.verdict == "borderline"):
+        note = f"It has not been seen to recover clearly. {note or ''}".strip()
     return AlertStatus(
         alert=alert,
         state="firing" if standing.is_firing else state,
