@@ -91,7 +91,7 @@ class Stores:
         """Whether the trace exists. Raises `StorageError` while it may still be on its way."""
         return self._change(lambda: self.traces.set_feedback(trace_id, feedback))
 
-    def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
+    def set_rating(self, trace_id: str, opinion: Opinion) -> bool:
         """As `set_feedback`."""
         return self._change(lambda: self.traces.set_rating(trace_id, opinion))
 

@@ -61,7 +61,7 @@ class Collection(ABC):
         """Change the feedback only if it is `expected` at that moment, and say whether it was."""
 
     @abstractmethod
-    def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
+    def set_rating(self, trace_id: str, opinion: Opinion) -> bool:
         """Change the rating and its comment alone, and say whether the trace exists."""
 
     @abstractmethod

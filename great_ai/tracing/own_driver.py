@@ -111,9 +111,8 @@ class DriverCollection(Collection):
             document = self.fetch(trace_id)
             return has_feedback(document, expected) and self.set_feedback(trace_id, feedback)
 
-    def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
-        value, comment = opinion or (None, None)
-        fields = {"rating": value, "rating_comment": comment}
+    def set_rating(self, trace_id: str, opinion: Opinion) -> bool:
+        fields = {"rating": opinion.value, "rating_comment": opinion.comment}
         if not self._update(trace_id, fields):
             return False
         for stored in self.fetch_many([trace_id]):

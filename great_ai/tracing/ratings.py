@@ -17,13 +17,11 @@ class RatingSummary(NamedTuple):
     mean: float | None = None
 
 
-def with_opinion(document: Document, opinion: Opinion | None) -> Document:
+def with_opinion(document: Document, opinion: Opinion) -> Document:
     """A copy with this rating and comment in place of the earlier ones."""
     changed = document.copy()
-    changed.pop("rating", None)
+    changed["rating"] = opinion.value
     changed.pop("rating_comment", None)
-    if opinion is not None:
-        changed["rating"] = opinion.value
-        if opinion.comment is not None:
-            changed["rating_comment"] = opinion.comment
+    if opinion.comment is not None:
+        changed["rating_comment"] = opinion.comment
     return changed

@@ -4,6 +4,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from pymongo import MongoClient
 
 from great_ai import Filter
 from great_ai.tracing.mongo import layout
@@ -11,7 +12,8 @@ from great_ai.tracing.query import Query
 from great_ai.tracing.ratings import Opinion, RatingSummary
 from great_ai.tracing.transfer import merge
 from great_ai.values.encoding import encode
-from tests.tracing.stores import ids, record
+from tests.tracing.stores import eventually, ids, record
+from tests.tracing.test_old_data import store_as_0_1_11
 
 CALLS = ("f", "online")
 PHOTO = random.Random(0).randbytes(40_000)
@@ -87,11 +89,11 @@ def test_ratings_are_summed_by_tags_and_time(collection):
     assert collection.fetch("a")["rating"] is True
     assert collection.count(Query(has_feedback=True)) == 0
 
-    collection.remove(["a"])
-    collection.set_rating("b", None)
+    assert collection.fetch("a") == call("a", rating=True).document
+
+    collection.remove(["a", "b"])
     collection.insert([call("cached", 4)], replace=True)
     assert collection.ratings(Query(tags=CALLS)) == (1, 0.75)
-    assert collection.fetch("b") == call("b", 1).document
 
 
 @pytest.mark.parametrize("argument", ["text", PHOTO], ids=["plain", "with a file"])
@@ -122,6 +124,33 @@ def test_a_rating_that_lands_during_a_rewrite_is_kept(collection, monkeypatch):
     stored = collection.fetch("a")
     assert (stored["feedback"], stored["rating"]) == ("cat", 0.5)
     assert stored["logged_values"] == {"x": encode(PHOTO)}
+
+
+@pytest.mark.parametrize("kind", ["mongodb"])
+def test_a_trace_of_0_1_11_is_rated_only_once_it_is_given_a_rating(collection, place):
+    old = {"trace_id": "old", "created": "2022-05-01T12:00:00", "tags": [*CALLS]}
+    store_as_0_1_11(place, [{"_id": "old", **old, "logged_values": {"rating": 4}, "rating": 4}])
+    assert collection.ratings(Query(tags=CALLS)) == (0, None)
+    assert collection.set_rating("old", Opinion(0.5))
+    assert collection.ratings(Query(tags=CALLS)) == (1, 0.5)
+    assert collection.fetch("old")["logged_values"] == {"rating": 4}
+
+
+@pytest.mark.parametrize("kind", ["mongodb"])
+def test_mongodb_reads_few_traces_for_an_id_or_for_the_ratings(collection, place):
+    collection.insert([call(f"t{n}", external_id=str(n)) for n in range(500)])
+    collection.set_rating("t7", Opinion(True))
+    with MongoClient(place["mongo_connection_string"]) as client:
+        database = client[place["mongo_database"]]
+        eventually(lambda: "with_rating" in database.traces.index_information())
+        database.command("profile", 2)
+        by_id = Query(filters=(Filter("external_id", "=", "7"),), tags=CALLS, take=10)
+        assert (ids(collection.page(by_id)[0]), collection.ratings(Query(tags=CALLS))) == (
+            ["t7"],
+            (1, 1),
+        )
+        steps = database["system.profile"].find({"command.aggregate": "traces"})
+        assert max(step["docsExamined"] for step in steps) < 10
 
 
 def test_an_import_adds_a_rating_and_never_replaces_one(collection):

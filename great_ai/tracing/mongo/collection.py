@@ -166,7 +166,7 @@ class MongoCollection(Collection):
 
         return self._rewrite(clean_text(trace_id), swap)
 
-    def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
+    def set_rating(self, trace_id: str, opinion: Opinion) -> bool:
         trace_id = clean_text(trace_id)
         with self._database() as database:
             if ratings.write(database, trace_id, opinion):

@@ -18,16 +18,13 @@ INDEX = IndexModel(
 )
 
 
-def write(database: Database[Stored], trace_id: str, opinion: Opinion | None) -> bool:
+def write(database: Database[Stored], trace_id: str, opinion: Opinion) -> bool:
     """Change those two fields alone. Says whether there is such a trace in a format of ours."""
-    values = dict(zip(FIELDS, opinion or (None, None), strict=True))
-    given = {name: value for name, value in values.items() if value is not None}
-    update = {"$set": given, "$unset": {name: "" for name in FIELDS if name not in given}}
-    result = database.traces.update_one(
-        {"_id": trace_id, MARKER: {"$in": READABLE_FORMATS}},
-        {operator: fields for operator, fields in update.items() if fields},
-    )
-    return result.matched_count > 0
+    update: Stored = {"$set": {"rating": opinion.value, "rating_comment": opinion.comment}}
+    if opinion.comment is None:
+        update = {"$set": {"rating": opinion.value}, "$unset": {"rating_comment": ""}}
+    ours = {"_id": trace_id, MARKER: {"$in": READABLE_FORMATS}}
+    return database.traces.update_one(ours, update).matched_count > 0
 
 
 def summarise(database: Database[Stored], query: Query) -> RatingSummary:

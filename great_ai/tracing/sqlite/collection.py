@@ -185,8 +185,8 @@ class SqliteCollection(Collection):
             document = self.fetch(trace_id)
             return has_feedback(document, expected) and self.set_feedback(trace_id, feedback)
 
-    def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
-        self._space.require(len(dump([*(opinion or ())])))
+    def set_rating(self, trace_id: str, opinion: Opinion) -> bool:
+        self._space.require(len(opinion.comment or ""))
         return ratings.write(self._database, clean_text(trace_id), opinion)
 
     def ratings(self, query: Query) -> RatingSummary:

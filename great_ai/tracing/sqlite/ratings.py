@@ -11,14 +11,14 @@ from great_ai.utilities.iterables import chunk
 from great_ai.values.json_bytes import dump
 
 _IDS_A_STATEMENT = 900
-_WITHOUT_RATING = "json_remove(document, '$.rating', '$.rating_comment')"
-_SET = f"""UPDATE traces SET document = json_patch({_WITHOUT_RATING}, ?1),
+# A null in the patch takes its field away.
+_SET = """UPDATE traces SET document = json_patch(document, ?1),
     has_nul = has_nul OR instr(?1, '\\u0000') WHERE trace_id = ?2"""
 
 
-def write(database: Database, trace_id: str, opinion: Opinion | None) -> bool:
+def write(database: Database, trace_id: str, opinion: Opinion) -> bool:
     """Change those two fields of a document alone, and say whether it exists."""
-    fields = {} if opinion is None else {"rating": opinion.value, "rating_comment": opinion.comment}
+    fields = {"rating": opinion.value, "rating_comment": opinion.comment}
     with database.transaction():
         exists = database.write(_SET, [dump(fields).decode(), trace_id]) > 0
         refresh(database, [trace_id])

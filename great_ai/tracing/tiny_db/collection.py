@@ -65,7 +65,7 @@ class TinyDbCollection(Collection):
 
         return self._update({trace_id}, swap) and swapped[-1]
 
-    def set_rating(self, trace_id: str, opinion: Opinion | None) -> bool:
+    def set_rating(self, trace_id: str, opinion: Opinion) -> bool:
         return self._update({trace_id}, lambda old: with_opinion(old, opinion))
 
     def _update(self, trace_ids: Container[str], change: Callable[[Document], Document]) -> bool:
