@@ -1,6 +1,5 @@
 """The form of a value in requests and responses: strict JSON without tags."""
 
-from itertools import repeat
 from typing import Any
 
 from pydantic_core import to_json, to_jsonable_python
@@ -83,6 +82,10 @@ def _records(frame: Json) -> Json:
     # A named index is data, as after groupby; an unnamed one only numbers the rows.
     levels = [level for level in frame["index"].get("levels", []) if level["name"] is not None]
     columns = {_key(c["name"]): untag(c["items"]) for c in [*levels, *frame["columns"]]}
-    rows = zip(*columns.values(), strict=True)
-    # A comprehension would take twice as long over the rows of a large table.
-    return list(map(dict, map(zip, repeat(list(columns)), rows)))
+    # Filling copies of one record, a column at a time, is the quickest way for a large table.
+    blank = dict.fromkeys(columns)
+    records = [blank.copy() for _ in next(iter(columns.values()), ())]
+    for name, items in columns.items():
+        for record, item in zip(records, items, strict=True):
+            record[name] = item
+    return records
