@@ -1,6 +1,6 @@
 // From the figure that charts.py describes to places in pixels.
 (() => {
-  const LETTER = 6.8, LINE = 15, SLANT = Math.sin(Math.PI / 5);
+  const LETTER = 7.4, LINE = 15, SLANT = Math.sin(Math.PI / 5);
   const WIDEST_BAR = 64;
 
   const longest = (ticks) => Math.max(0, ...ticks.map((tick) => tick.label.length)) * LETTER;
@@ -29,9 +29,8 @@
     }
   }
 
-  function closestGap(bars) {
-    const places = [...new Set(bars.flatMap(({ points }) => points.map((point) => point.x)))];
-    places.sort((a, b) => a - b);
+  function closestGap(values) {
+    const places = [...new Set(values)].sort((a, b) => a - b);
     const gaps = places.slice(1).map((place, index) => place - places[index]);
     return gaps.length ? Math.min(...gaps) : null;
   }
@@ -63,14 +62,15 @@
     const titleWidth = yAxes.y.title ? LINE + 6 : 0;
     const tickWidth = Math.max(...Object.values(yAxes).map(({ ticks }) => longest(ticks)));
     const area = { left: titleWidth + tickWidth + 10, right: width - 14, top: 8 };
-    const gap = closestGap(bars);
+    const gap = closestGap(bars.flatMap(({ points }) => points.map((point) => point.x)));
     const reach = bars.length ? (gap ?? 1) / 2 : 0;
     const places = all.flatMap(({ points }) => points.flatMap(({ x }) => [x - reach, x + reach]));
     const room = Math.floor((area.right - area.left) / 64);
     const xAxis = axis(layout.xaxis, across, places, { padding: bars.length ? 0.005 : 0.04, room });
 
-    const tickRoom = (area.right - area.left) / xAxis.ticks.length;
-    xAxis.isSlanted = !across.isTime && longest(xAxis.ticks) + 4 > tickRoom;
+    const tickShare = closestGap(xAxis.ticks.map(({ value }) => xAxis.share(value))) ?? 1;
+    const tickRoom = (area.right - area.left) * tickShare;
+    xAxis.isSlanted = !across.isTime && xAxis.ticks.length > 1 && longest(xAxis.ticks) + 4 > tickRoom;
     let tickHeight = across.isTime ? 2 * LINE : LINE;
     if (xAxis.isSlanted) {
       tickHeight = Math.min(longest(xAxis.ticks) * SLANT + LINE / 2, height / 2);

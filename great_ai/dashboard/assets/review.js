@@ -92,7 +92,9 @@
     greatAi.fill("review-call", next.call ?? end);
     type(element("review-text")?.matches("textarea") ? (next.draft ?? "") : "");
     focus();
-    scrollTo(0, Math.min(scrollY, element("review").offsetTop));
+    // A phone has no room for the heading above a call and its buttons.
+    const top = element("review").offsetTop - 8;
+    scrollTo(0, matchMedia("(max-width: 900px)").matches ? top : Math.min(scrollY, top));
     setState(own, next.id ? "new" : "done");
     if (!next.id) return;
     await pause(READING_MS);

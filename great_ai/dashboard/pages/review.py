@@ -16,7 +16,7 @@ _LONGEST_NAME = 200
 
 
 def frame(visit: Visit) -> Node:
-    words = "Label calls that have no feedback. They are drawn at random, so the scores stay fair."
+    words = "Label a random sample of the calls that have no feedback."
     title = heading("Review", words, periods.picker(visit, PERIOD))
     if not visit.deployment.settings.route_config.feedback_endpoints_enabled:
         why = "This service has RouteConfig(feedback_endpoints_enabled=False)."
