@@ -56,7 +56,7 @@ PAGES = {
     "One trace": ("traces/{trace_id}", "#feedback-save"),
     "Try it": ("try", "#prediction-form textarea"),
     "Quality, all time": ("quality", "#quality .scatterlayer .point"),
-    "Drift": ("drift", "#drift-2 .barlayer .point"),
+    "Drift": ("drift", "#live .plot .point"),
     "Models": ("models", "#live td"),
 }
 
