@@ -74,12 +74,12 @@ def mean_of_shares(
     return Measured(value, (max(value - below, 0), min(value + above, 1)))
 
 
-def mean_loss(losses: Floats, *, large_loss: float = 0) -> Measured:
+def mean_loss(losses: Floats, *, large_loss: float = 0, limit: float = np.inf) -> Measured:
     """The mean of losses, which are skewed: most are small, and a rare one is large.
 
     A few rows may hold none of the rare ones. So the upper end is a gamma distribution's for the
     rows and one more that is as bad as the worst or as `large_loss`. The lower end adds one
-    without any loss.
+    without any loss. `limit` is the largest loss that there can be.
     """
     worst = max(losses.max(), large_loss)
     if worst == 0:
@@ -89,7 +89,8 @@ def mean_loss(losses: Floats, *, large_loss: float = 0) -> Measured:
     low = _gamma_quantile(total, squares, count, 0.025)
     high = _gamma_quantile(total + 1, squares + 1, count, 0.975)
     value = losses.mean()
-    return Measured(value, (min(low * worst, value), max(high * worst, value)))
+    low, high = low * worst, min(high * worst, limit)
+    return Measured(value, (min(low, value), max(high, value)))
 
 
 def _gamma_quantile(total: float, squares: float, count: int, level: float) -> float:

@@ -78,10 +78,11 @@ class Probabilities:
         if not len(rows):
             return dict.fromkeys(OF_PROBABILITIES, "These outputs have no probabilities.")
         log_losses, squared_errors = self._log_losses[rows], self._squared_errors[rows]
+        worst_brier = 1 if self._is_binary else 2
         return {
             "auc": self._auc(rows),
             "log_loss": intervals.mean_loss(log_losses, large_loss=_LOSS_OF_A_SURE_MISTAKE),
-            "brier": intervals.mean_loss(squared_errors, large_loss=1),
+            "brier": intervals.mean_loss(squared_errors, large_loss=1, limit=worst_brier),
             "calibration_error": self._forecasts.error(rows),
         }
 

@@ -72,3 +72,9 @@ def test_accuracy_has_wilsons_interval(right):
     score = score_of([("a", "a")] * right + [("a", "b")] * (12 - right))
     wanted = binomtest(right, 12).proportion_ci(method="wilson")
     assert score.intervals["accuracy"] == pytest.approx(tuple(wanted), abs=1e-6)
+
+
+def test_the_interval_of_a_brier_score_ends_at_the_worst_that_there_is():
+    of_two = score_of([({"a": 0.9, "b": 0.1}, "a")])
+    of_three = score_of([({"a": 0.9, "b": 0.1, "c": 0.0}, label) for label in "ac"])
+    assert (of_two.intervals["brier"][1], of_three.intervals["brier"][1]) == (1, 2)
