@@ -267,3 +267,14 @@ def test_accuracy_is_estimated_before_the_labels_come():
     store(sure(0.6, feedback="ab"[i % 5 > 2], ago=DAY) for i in range(300))
     store(sure(0.99, feedback="a", ago=DAY) for _ in range(300))
     assert watched.check() == ("firing", pytest.approx(0.6, abs=0.02))
+
+
+def test_a_few_labels_that_fit_do_not_vouch_for_the_many_that_do_not():
+    watched = Watched(Alert("accuracy", below=0.9, min_samples=3))
+    store(call(output=False, feedback=label) for label in [False] * 3 + ["fraud"] * 3)
+    assert watched.check() == ("ok", 1)
+    store([call(output=False, feedback="fraud")])
+    assert watched.check() == ("no_value", None)
+    assert "4 are not scored" in watched.status().note
+    store([call(output=False, feedback=True), call(output=False, feedback="fraud")])
+    assert watched.check() == ("firing", 0.75)

@@ -123,7 +123,12 @@ class Measurer:
         if name in quality.metrics or quality.samples < alert.min_samples:
             what = "labels that fit their outputs"
             value, interval = quality.metrics.get(name), quality.intervals.get(name)
-            return judge(alert, value, quality.samples, what, interval)
+            finding = judge(alert, value, quality.samples, what, interval)
+            # Those that fit may be only the good news, as when one class is spelled wrongly.
+            if finding.verdict in ("clear", "borderline") and quality.unfit > quality.samples:
+                note = f"Most labels do not fit their outputs: {quality.unfit:,} are not scored."
+                return Finding("no_value", samples=quality.samples, note=note)
+            return finding
         if name in self._function.monitoring.metrics:
             # What it raised may quote a user's data, so that is not stored.
             note = "Your metric gave no number. The Quality page says why."
