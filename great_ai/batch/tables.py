@@ -55,6 +55,8 @@ class MissingColumnsError(ValueError):
 
 def json_fields(line: str, names: Collection[str], holding: str) -> dict[str, Any]:
     """A line's object. A key that is one of `names`, however spelled, is also under that name."""
+    if line.lstrip().startswith("["):  # alone, the first line of a list would be called no JSON
+        raise ValueError(f"each line must be one JSON object of {holding}, and not a list")
     try:
         value = json.loads(line)
     except json.JSONDecodeError as error:

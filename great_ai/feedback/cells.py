@@ -133,8 +133,7 @@ class _ScalarReader:
 
     def _converted(self, text: str) -> Any:
         if self._type is str:
-            spellings = self._spellings.get(_loosely(text), [])
-            return spellings[0] if self._is_class and len(spellings) == 1 else text
+            return self._class_of(text) if self._is_class else text
         if self._type in (date, datetime):
             moment = datetime.fromisoformat(self._spell(text))
             return moment if self._type is datetime else moment.date()
@@ -146,6 +145,17 @@ class _ScalarReader:
         if truth is not None and text.isalpha() and self._is_from_0_to_1:
             return truth if self._type is float and not self._is_class else self._type(truth)
         return self._number(text)
+
+    def _class_of(self, text: str) -> Any:
+        spellings = self._spellings.get(_loosely(text), [])
+        if len(spellings) == 1:
+            return spellings[0]
+        # Where the classes are "yes" and "no", a spreadsheet's TRUE is the first of them.
+        if len(self._known) == 2:
+            by_meaning = {answers.yes_or_no_of(each): each for each in self._known}
+            if by_meaning.keys() == {True, False}:
+                return by_meaning.get(answers.yes_or_no_of(text), text)
+        return text
 
     def _number(self, text: str) -> int | float:
         spelled = self._spell(text)

@@ -81,6 +81,10 @@ def read(outputs, cell):
         ([ProbabilityOutput({False: 0.5, True: 0.5})], "1", True),
         ([{"spam": 0.9, "ham": 0.1}], "Ham", "ham"),
         ([SPAM], "HAM", "ham"),
+        ([SPAM], "TRUE", "TRUE"),
+        ([{"Yes": 0.9, "No": 0.1}], "TRUE", "Yes"),
+        ([{"Y": 0.9, "N": 0.1}], "0", "N"),
+        ([{"yes": 0.8, "no": 0.1, "maybe": 0.1}], "1", "1"),
         ([{"café": 1.0}], "cafe\N{COMBINING ACUTE ACCENT}", "café"),
         (["NA", "NA", "EU", "EU"], "na", "NA"),
         (["hello", "good day"], "Hello", "Hello"),
@@ -206,6 +210,7 @@ def test_a_bad_row_changes_nothing(rows, message):
         ("a.xlsx", "", "is a workbook"),
         ("a.jsonl", '{"id": 1}', "Line 1: it has no key 'label'"),
         ("a.json", '[{"id": 1, "label": "ham"}]', "each line must be one JSON object"),
+        ("a.json", '[\n  {"id": 1, "label": "ham"}\n]', "Line 1: each line must be one JSON obj"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(name, text, message):
