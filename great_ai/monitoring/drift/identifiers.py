@@ -5,12 +5,14 @@ are still watched. Each side holds a feature's values, oldest first.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 
+from great_ai.monitoring.drift.results import SMALLEST_EFFECT
 from great_ai.monitoring.drift.significance import ranks
 
 _FEWEST = 10
@@ -52,7 +54,7 @@ def are_ids(name: str, reference: Sequence[Any], recent: Sequence[Any]) -> bool:
         return all(_is_fleeting(side) or len(set(side)) > len(side) / 2 for side in sides)
     if not all(_are_codes(side) and _is_fleeting(side) for side in sides):
         return False
-    return _share_among(recent, reference) <= _HARDLY_ANY
+    return _share_among(recent, reference) <= _HARDLY_ANY and not _has_filler(reference, recent)
 
 
 def is_code(text: str) -> bool:
@@ -89,6 +91,16 @@ def _is_fleeting(values: Sequence[Any]) -> bool:
     half = len(values) // 2
     is_varied = len(set(values)) >= max(_FEWEST, len(values) / 20)
     return is_varied and _share_among(values[half:], values[:half]) <= _HARDLY_ANY
+
+
+def _has_filler(reference: Sequence[Any], recent: Sequence[Any]) -> bool:
+    """Whether one value, such as the postcode 00000, has become common and keeps coming."""
+    if not reference or not recent:
+        return False
+    [(value, count)] = Counter(recent).most_common(1)
+    positions = [position for position, each in enumerate(recent) if each == value]
+    gain = count / len(recent) - reference.count(value) / len(reference)
+    return gain >= SMALLEST_EFFECT and positions[-1] - positions[0] >= len(recent) / 4
 
 
 def _share_among(values: Sequence[Any], others: Sequence[Any]) -> float:

@@ -14,7 +14,7 @@ import numpy as np
 
 from great_ai.monitoring.drift import identifiers
 from great_ai.monitoring.drift.features import Unread, as_number
-from great_ai.monitoring.drift.results import FEWEST_SAMPLES, FeatureKind
+from great_ai.monitoring.drift.results import FEWEST_SAMPLES, SMALLEST_EFFECT, FeatureKind
 from great_ai.prediction.function import Function
 from great_ai.prediction.path_checks import classes_at
 
@@ -67,6 +67,16 @@ def decide(
 def in_any_spelling(decision: Watched | Unwatched) -> Watched | Unwatched:
     """Training data may hold as floats what is served as `Decimal`s, which are stored as text."""
     return _WRITTEN_NUMBER if decision is _NUMBER else decision
+
+
+def unless_gone_missing(
+    decision: Watched | Unwatched, reference: Sequence[Any], recent: Sequence[Any]
+) -> Watched | Unwatched:
+    """An id or a date may take any value, but must not vanish. The sides hold `None` for gaps."""
+    if decision not in (_ID, _DATE) or not reference or not recent:
+        return decision
+    before, now = (_share_of(str, list(map(_read_presence, side))) for side in (reference, recent))
+    return _PRESENCE if before - now >= SMALLEST_EFFECT else decision
 
 
 def _chosen_kind(name: str, function: Function) -> str | None:
@@ -186,7 +196,13 @@ def _read_text(value: Any) -> str | None:
     return value if isinstance(value, str) else None
 
 
+def _read_presence(value: Any) -> str | None:
+    is_missing = value is None or (isinstance(value, str) and not value)
+    return None if is_missing else "(any value)"
+
+
 _NUMBER = Watched("number", _read_number)
+_PRESENCE = Watched("category", _read_presence)
 _WRITTEN_NUMBER = Watched("number", _read_written_number)
 _CATEGORY = Watched("category", _read_as_text)
 _TEXT = Watched("text", _read_text)

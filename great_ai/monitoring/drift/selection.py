@@ -4,7 +4,13 @@ from collections import Counter
 from typing import Any
 
 from great_ai.monitoring.drift.examples import Example, feature_name
-from great_ai.monitoring.drift.kinds import Unwatched, Watched, decide, in_any_spelling
+from great_ai.monitoring.drift.kinds import (
+    Unwatched,
+    Watched,
+    decide,
+    in_any_spelling,
+    unless_gone_missing,
+)
 from great_ai.prediction.function import Function
 
 MOST_FEATURES = 100
@@ -46,7 +52,8 @@ class Selection:
                 self.left_out += 1
                 continue
             before, now = _values(name, reference), _values(name, recent)
-            decision = decide(name, before, now, self._function)
+            decision = decide(name, _present(before), _present(now), self._function)
+            decision = unless_gone_missing(decision, before, now)
             if self._is_trained:
                 decision = in_any_spelling(decision)
             if isinstance(decision, Watched):
@@ -65,5 +72,8 @@ def names_in(examples: list[Example]) -> list[str]:
 
 
 def _values(name: str, examples: list[Example]) -> list[Any]:
-    values = (example.features.get(name) for example in examples)
+    return [example.features.get(name) for example in examples]
+
+
+def _present(values: list[Any]) -> list[Any]:
     return [value for value in values if value is not None]

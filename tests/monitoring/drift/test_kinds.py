@@ -172,6 +172,33 @@ def test_what_looks_like_an_id_or_a_date_on_one_side_only_has_drifted(rng, befor
     assert drift_of(values).drifted == ["x"]
 
 
+def rare_postcode(rng, i):
+    return str(rng.randrange(10_000, 99_999))
+
+
+def day(rng, i):
+    return str((START + timedelta(days=i)).date())
+
+
+@pytest.mark.parametrize(
+    ("usual", "filler"), [(rare_postcode, "00000"), (rare_postcode, None), (day, None), (day, "")]
+)
+@pytest.mark.parametrize("every", [1, 4])
+def test_ids_and_dates_that_give_way_to_a_filler_have_drifted(rng, usual, filler, every):
+    values = [filler if i >= 200 and i % every == 0 else usual(rng, i) for i in range(400)]
+    drift = drift_of({"field": value, "other": rng.random()} for value in values)
+    assert drift.drifted == ["x.field"]
+    assert drift.features["x.field"].score == pytest.approx(1 / every, abs=0.03)
+
+
+def test_a_date_with_its_usual_gaps_and_an_id_that_is_retried_are_left_alone(rng):
+    def record(i):
+        code = "A0" if 300 <= i < 330 else f"A{i}"
+        return {"day": day(rng, i) if i % 3 else None, "code": code}
+
+    assert sorted(drift_of(map(record, range(400))).left_alone) == ["x.code", "x.day"]
+
+
 def test_the_users_word_overrules_every_guess(rng):
     @GreatAI.create
     @monitor(
