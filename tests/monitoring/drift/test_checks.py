@@ -69,6 +69,12 @@ def test_the_numbers_in_a_text_are_no_drift(rng):
     assert drift.features["x"].status == "ok"
 
 
+def test_emoji_are_words(rng):
+    moods = ["😀😁🎉"] * 200 + ["😡😢💔"] * 200
+    drift = drift_of(title(rng, SPORT) + rng.choice(mood) for mood in moods)
+    assert {word.name for word in drift.features["x"].gained_words} == set("😡😢💔")
+
+
 def test_a_few_texts_that_take_over_are_drift(rng):
     stock = [title(rng, SPORT) for _ in range(5)]
     titles = (rng.choice(stock) if i >= 300 and i % 2 else title(rng, SPORT) for i in range(600))

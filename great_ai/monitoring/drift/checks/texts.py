@@ -20,6 +20,7 @@ from great_ai.monitoring.drift.significance import Numbers
 # The ranges hold the accents and vowel signs that Python does not count as letters.
 _WORD = re.compile(r"(?:[^\W\d_]+|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0dff]+)+")
 _WITHOUT_SPACES = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+")
+_EMOJI = re.compile(r"[\u2600-\u27bf\U0001f300-\U0001faff]")
 _MOST_WORDS_SHOWN = 12
 _CLEAR_DEVIATIONS = 3
 
@@ -45,11 +46,13 @@ def words_of(text: str) -> list[str]:
     """Each word once. In a script without spaces, two neighbouring characters stand for a word."""
     text = text.lower()
     pairs: list[str] = []
+    emoji: list[str] = []
     if not text.isascii():
+        emoji = _EMOJI.findall(text)
         for run in _WITHOUT_SPACES.findall(text):
             pairs += [first + second for first, second in pairwise(run)] or [run]
         text = _WITHOUT_SPACES.sub(" ", text)
-    return list(dict.fromkeys(_WORD.findall(text) + pairs))
+    return list(dict.fromkeys(_WORD.findall(text) + pairs + emoji))
 
 
 class _Vocabulary:
@@ -85,7 +88,7 @@ def _wording(texts: list[str], words: list[list[str]], reference_size: int) -> F
         words = [words_in.get(text) or words_of(text) for text in texts]
         return classifier.mark(vocabulary.rows(words), folds(texts))
 
-    return Finding(classifier.p_value, classifier.effect, "with the new wording", mark)
+    return Finding(classifier.p_value, classifier.effect, "worded like the recent ones", mark)
 
 
 def _moved_words(
