@@ -167,6 +167,17 @@ def test_a_damaged_page_is_left_as_it_is(database):
     assert PATH.read_bytes().count(b"<1>") == before
 
 
+def test_a_file_behind_a_symbolic_link_has_its_log_emptied_and_is_wiped():
+    link = Path("link.sqlite")
+    link.symlink_to(PATH)
+    with closing(Database(link, [SCHEMA])) as database:
+        database.write("INSERT INTO rows VALUES ('<00001>', '')")
+        assert database.log.size() == Path("rows.sqlite-wal").stat().st_size
+        database.write("DELETE FROM rows")
+        database.erase_remains()
+        assert_holds_only({})
+
+
 def test_a_full_log_is_reused_and_one_with_deleted_text_is_cut(database):
     database.write("INSERT INTO rows VALUES ('<1>', ?)", ["<1>" * 50_000])
     size = database.log.size()

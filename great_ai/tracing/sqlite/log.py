@@ -16,7 +16,9 @@ _FRAME_HEADER = struct.Struct(">I4x8s8x")
 
 class Log:
     def __init__(self, database: Path) -> None:
-        self._path = Path(f"{database}-wal")
+        # SQLite keeps the log beside the file that a symbolic link leads to, except on Windows.
+        file = database if os.name == "nt" else os.path.realpath(database)
+        self._path = Path(f"{file}-wal")
 
     def size(self) -> int:
         try:
