@@ -167,6 +167,31 @@ def test_a_damaged_page_is_left_as_it_is(database):
     assert PATH.read_bytes().count(b"<1>") == before
 
 
+@pytest.mark.parametrize("damage", ["first trunk", "free page", "hole"])
+def test_damage_that_calls_rows_unused_does_not_cost_them(database, damage):
+    kept = {"<1>": "a", "<3>": "c"}
+    for row in [("<1>", "a"), ("<2>", "b" * 50_000), ("<3>", "c")]:
+        database.write("INSERT INTO rows VALUES (?, ?)", row)
+    database.write("DELETE FROM rows WHERE name = '<2>'")
+    [(root,)] = database.read("SELECT rootpage FROM sqlite_master WHERE name = 'rows'")
+    database.close()
+    content = bytearray(PATH.read_bytes())
+    if damage == "first trunk":
+        content[32:36] = root.to_bytes(4)
+    elif damage == "free page":
+        trunk = (int.from_bytes(content[32:36]) - 1) * 4096
+        content[trunk + 8 : trunk + 12] = root.to_bytes(4)
+    else:
+        page = (root - 1) * 4096
+        hole = int.from_bytes(content[page + 1 : page + 3])
+        content[page + hole + 2 : page + hole + 4] = (4096 - hole).to_bytes(2)
+    PATH.write_bytes(content)
+
+    with pytest.raises(StorageError, match=f"page {root} is damaged"):
+        database.erase_remains()
+    assert dict(database.read("SELECT * FROM rows NOT INDEXED")) == kept
+
+
 def test_a_file_behind_a_symbolic_link_has_its_log_emptied_and_is_wiped():
     link = Path("link.sqlite")
     link.symlink_to(PATH)

@@ -5,11 +5,12 @@ When SQLite moves rows between pages, it leaves copies of them in those bytes, e
 """
 
 import struct
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 _FILE_HEADER_BYTES = 100
-_FIRST_FREELIST_TRUNK = 32
+_PAGE_COUNT_AND_FIRST_TRUNK = 28
 _INDEX_INTERIOR, _TABLE_INTERIOR, _INDEX_LEAF, _TABLE_LEAF = 2, 5, 10, 13
 _LEAVES = (_INDEX_LEAF, _TABLE_LEAF)
 _LARGEST_PAGE_BYTES = 65536
@@ -57,11 +58,14 @@ class Page:
         """The start and end of the gap before the cells, and of each hole between them."""
         yield self._gap
         start, end = self._first_free_block, self._gap[1]
+        cells = sorted(self._cells) if start else []
         while start:
             following, size = _FREE_BLOCK.unpack_from(self.content, start)
             if start < end or not _FREE_BLOCK.size <= size <= len(self.content) - start:
                 raise DamageError(self.number)
             end = start + size
+            if bisect_left(cells, start) != bisect_left(cells, end):  # a row begins in the hole
+                raise DamageError(self.number)
             yield start + _FREE_BLOCK.size, end
             start = following
 
@@ -106,7 +110,8 @@ class Wiper:
         stated_bytes, reserved_bytes = struct.unpack_from(">H2xB", header, 16)
         self._page_bytes = _LARGEST_PAGE_BYTES if stated_bytes == 1 else stated_bytes
         self._usable_bytes = self._page_bytes - reserved_bytes
-        (self._first_trunk,) = _NUMBER.unpack_from(header, _FIRST_FREELIST_TRUNK)
+        pages, self._first_trunk = _TWO_NUMBERS.unpack_from(header, _PAGE_COUNT_AND_FIRST_TRUNK)
+        self._is_met = bytearray(pages + 1)
 
     def wipe(self, roots: Iterable[int]) -> None:
         """`roots` are the first pages of all tables and indexes."""
@@ -115,6 +120,7 @@ class Wiper:
         self._wipe_free_pages()
 
     def _wipe_tree(self, number: int) -> None:
+        self._meet(number)
         page = Page(number, self._read(number))
         if self._is_wanted(number):
             for start, end in page.unused():
@@ -130,8 +136,10 @@ class Wiper:
 
     def _wipe_behind_chain(self, number: int, size: int) -> None:
         room = self._usable_bytes - _NUMBER.size
+        self._meet(number)
         while size > room:
             (number,) = _NUMBER.unpack(self._read(number, _NUMBER.size))
+            self._meet(number)
             size -= room
         content = self._read(number)
         if _NUMBER.unpack_from(content) != (0,):
@@ -141,18 +149,24 @@ class Wiper:
 
     def _wipe_free_pages(self) -> None:
         """Each trunk lists the next one, and some of the other free pages."""
-        trunk, seen = self._first_trunk, set()
+        trunk = self._first_trunk
         while trunk:
-            if trunk in seen:
-                raise DamageError(trunk)
-            seen.add(trunk)
+            self._meet(trunk)
             content = self._read(trunk)
             following, count = _TWO_NUMBERS.unpack_from(content)
             free_pages = struct.unpack_from(f">{count}I", content, _TWO_NUMBERS.size)
+            for number in free_pages:
+                self._meet(number)
             self._zero(trunk, content, _TWO_NUMBERS.size + count * _NUMBER.size, len(content))
             for number in filter(self._is_wanted, free_pages):
                 self._zero(number, self._read(number), 0, self._usable_bytes)
             trunk = following
+
+    def _meet(self, number: int) -> None:
+        """A page has one use. A damaged list of free pages could name one that holds rows."""
+        if not 0 < number < len(self._is_met) or self._is_met[number]:
+            raise DamageError(number)
+        self._is_met[number] = True
 
     def _is_wanted(self, number: int) -> bool:
         return self._only is None or number in self._only
