@@ -1,6 +1,7 @@
 """After an erasure no cache holds the subject's answers, and no call under way puts them back."""
 
 import asyncio
+import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ import pytest
 from great_ai import GreatAI, configure, forget, monitor, runtime
 from great_ai.tracing.erasure import notices
 from great_ai.tracing.erasure.notices import Digest
+from great_ai.tracing.rollups import sqlite as rollups
 from tests.erasure.search import bytes_in
 from tests.server.in_process import predict
 from tests.stored import stored_traces
@@ -62,6 +64,20 @@ def test_results_of_monitoring_are_dropped(monkeypatch):
     assert [result(ALICE), result("new")] == [ALICE, ALICE]
     forget(ALICE)
     assert result("new") == "new"
+
+
+def test_counting_a_failure_does_not_remember_its_message():
+    @GreatAI.create
+    @monitor(subject="name")
+    def greet(name: str) -> str:
+        raise KeyError(name)
+
+    with pytest.raises(KeyError):
+        greet(ALICE)
+    assert forget(ALICE) == 1
+    remembered = repr(gc.get_referents(rollups._kind_and_tags))
+    assert "KeyError" in remembered
+    assert ALICE not in remembered
 
 
 def test_feature_names_in_the_shared_gauges_are_dropped():

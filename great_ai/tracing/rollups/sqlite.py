@@ -303,7 +303,9 @@ def _calls(read: _Read, source: str, parameters: Any) -> list[Entry]:
     entries = []
     [(groups,)] = read(_CALLS.format(source), parameters)
     for minute, facts, exception, milliseconds in from_json(groups):
-        kind, tags = _kind_and_tags(facts, exception)
+        # The message may quote a caller, and must not outlast an erasure in the cache.
+        exception_name = exception and exception.partition(":")[0]
+        kind, tags = _kind_and_tags(facts, exception_name)
         if kind is not None:
             entries.append(entry_of_calls(minute, kind, tags, from_json(milliseconds)))
     return entries
