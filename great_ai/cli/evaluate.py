@@ -17,7 +17,7 @@ _CHANGES_SHOWN = 10
 _ERRORS_SHOWN = 3
 _WIDEST_CELL = 40
 _WIDEST_ERROR = 200
-_MOST_UNFIT = 0.1
+_MOST_UNSCORED = 0.1
 
 
 def _repeatable(flag: str, form: str, meaning: str) -> Any:
@@ -105,7 +105,7 @@ def _missed(
         yield "every prediction raised an error."
     # The outputs decide what fits, so a broken model could be scored on its best examples alone.
     examples = result.samples + result.unfit
-    if (lowest or highest) and result.unfit > _MOST_UNFIT * examples:
+    if (lowest or highest) and result.unfit > _MOST_UNSCORED * examples:
         yield (
             f"{result.unfit:,} of {examples:,} expected values do not fit the output, too many to "
             "trust the scores. Check what the function returns, or mend the ground truth."
@@ -117,6 +117,8 @@ def _missed(
             yield f"there is no metric {name!r} to bound. There are {', '.join(result.metrics)}."
         elif result.failures and name not in METRICS:
             yield f"{name} leaves out the predictions that failed."
+        elif (uncounted := result.uncounted.get(name, 0)) > _MOST_UNSCORED * result.samples:
+            yield f"{name} leaves out {uncounted:,} of {result.samples:,} examples, too many."
         elif value < lowest.get(name, value):
             yield f"{name} is {value:.6g}, below the minimum of {lowest[name]:g}."
         elif value > highest.get(name, value):
@@ -178,6 +180,9 @@ def _problems(result: Evaluation) -> Iterator[str]:
     whose = f" for {_models(result)}" if result.models else ""
     for name, problem in result.problems.items():
         yield f"{name} has no value{whose}. {_cell(problem, _WIDEST_ERROR)}"
+    for count in dict.fromkeys(result.uncounted.values()):
+        names = ", ".join(name for name, each in result.uncounted.items() if each == count)
+        yield f"Left out of {names}{whose}: {count:,} examples with no answer that they can use."
 
 
 def _failures(result: Evaluation) -> Iterator[str]:

@@ -25,6 +25,7 @@ class Evaluation:
         models: The versions that were used, such as `paper-field:3`.
         intervals: The 95% interval of each score that has one, as its low and high end.
         problems: Why a metric has no score, such as the error that one of your own raised.
+        uncounted: How many of the samples a metric does not count, for each that leaves any out.
     """
 
     metrics: dict[str, float]
@@ -35,6 +36,7 @@ class Evaluation:
     models: list[str]
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
+    uncounted: dict[str, int] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name}={value:.4g}" for name, value in self.metrics.items())

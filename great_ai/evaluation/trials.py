@@ -98,6 +98,7 @@ def run_trials(
             metrics=score.metrics | given,
             intervals={name: each for name, each in score.intervals.items() if name not in given},
             problems={name: each for name, each in score.problems.items() if name not in given},
+            uncounted={name: each for name, each in score.uncounted.items() if name not in given},
             samples=len(examples),
             failures=_failures(function, examples, outcomes),
             skipped=skipped,

@@ -278,3 +278,14 @@ def test_a_few_labels_that_fit_do_not_vouch_for_the_many_that_do_not():
     assert "4 are not scored" in watched.status().note
     store([call(output=False, feedback=True), call(output=False, feedback="fraud")])
     assert watched.check() == ("firing", 0.75)
+
+
+def test_a_few_answers_do_not_vouch_for_the_many_that_an_own_metric_never_sees():
+    alert = Alert("cost", above=1, min_samples=3)
+    watched = Watched(alert, metrics={"cost": lambda expected, outputs: 0})
+    store(call(output=output, feedback="a") for output in ["a"] * 2 + [None] * 4)
+    assert watched.check() == ("not_enough_data", None)
+    store([call(output="a", feedback="a")])
+    assert watched.check() == ("no_value", None)
+    store([call(output="a", feedback="a")])
+    assert watched.check() == ("ok", 0)

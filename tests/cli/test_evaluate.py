@@ -65,6 +65,27 @@ def test_own_metrics_are_bounded_and_one_that_misses_anything_fails_its_gate():
     )
 
 
+def test_a_metric_that_counts_few_of_the_examples_fails_its_gate():
+    write_app("""
+        from great_ai import GreatAI, ProbabilityOutput, monitor
+
+        @GreatAI.create
+        @monitor(metrics={"cost": lambda e, o: 0})
+        def size(word: str) -> ProbabilityOutput:
+            if len(word) in (1, 10):
+                long = len(word) / 11
+                return ProbabilityOutput({"long": long, "short": 1 - long})
+            return "short" if len(word) < 30 else None  # fallbacks, which have no probabilities
+    """)
+    result = evaluate("--min", "auc=0", "--max", "cost=1", "--min", "accuracy=0")
+    assert result.returncode == 1
+    assert [line for line in result.stderr.splitlines() if line.startswith("Failed")] == [
+        "Failed: auc leaves out 28 of 40 examples, too many.",
+        "Failed: cost leaves out 10 of 40 examples, too many.",
+    ]
+    assert "Left out of cost: 10 examples" in result.stdout
+
+
 def test_every_missed_bound_is_named_and_json_is_only_json():
     result = evaluate("--min", "accuracy=0.9", "--max", "macro_f1=0.1", "--min", "f1=0", "--json")
     report = json.loads(result.stdout)

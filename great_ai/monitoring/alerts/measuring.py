@@ -14,6 +14,7 @@ from great_ai.monitoring.estimation.results import Obstacle
 from great_ai.monitoring.estimation.unlabelled import Unlabelled
 from great_ai.monitoring.monitor import Monitor
 from great_ai.monitoring.period import Period
+from great_ai.monitoring.quality.results import Quality
 from great_ai.prediction.function import Function
 from great_ai.retention import read_age
 from great_ai.runtime.stores import Stores
@@ -121,14 +122,7 @@ class Measurer:
         quality = self._monitor.quality(period)
         name = alert.metric
         if name in quality.metrics or quality.samples < alert.min_samples:
-            what = "labels that fit their outputs"
-            value, interval = quality.metrics.get(name), quality.intervals.get(name)
-            finding = judge(alert, value, quality.samples, what, interval)
-            # Those that fit may be only the good news, as when one class is spelled wrongly.
-            if finding.verdict in ("clear", "borderline") and quality.unfit > quality.samples:
-                note = f"Most labels do not fit their outputs: {quality.unfit:,} are not scored."
-                return Finding("no_value", samples=quality.samples, note=note)
-            return finding
+            return _judge_score(alert, quality)
         if name in self._function.monitoring.metrics:
             # What it raised may quote a user's data, so that is not stored.
             note = "Your metric gave no number. The Quality page says why."
@@ -137,3 +131,16 @@ class Measurer:
         else:
             note = f"These outputs and labels give no {name}, only {', '.join(quality.metrics)}."
         return Finding("no_value", samples=quality.samples, note=note)
+
+
+def _judge_score(alert: Alert, quality: Quality) -> Finding:
+    name = alert.metric
+    scored = quality.samples - quality.uncounted.get(name, 0)
+    value, interval = quality.metrics.get(name), quality.intervals.get(name)
+    finding = judge(alert, value, scored, "labels that fit their outputs", interval)
+    # What is scored may be only the good news, as when one class is spelled wrongly.
+    unscored = quality.with_feedback - scored
+    if finding.verdict in ("clear", "borderline") and unscored > scored:
+        note = f"Most labels do not fit their outputs: {unscored:,} are not scored."
+        return Finding("no_value", samples=scored, note=note)
+    return finding

@@ -52,6 +52,9 @@ class OwnMetrics:
                 findings[name] = Measured(value, interval or NO_INTERVAL)
         return findings
 
+    def uncounted(self, rows: Rows) -> dict[str, int]:
+        return dict.fromkeys(self._metrics, int((~self._answered[rows]).sum()))
+
     def _interval(self, name: str, value: float, rows: Rows) -> Interval | None:
         """A seeded bootstrap. Each metric has a budget of time for all of its intervals."""
         if len(rows) < _FEWEST_RESAMPLED or self._seconds_left[name] <= 0:

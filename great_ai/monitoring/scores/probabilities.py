@@ -86,6 +86,9 @@ class Probabilities:
             "calibration_error": self._forecasts.error(rows),
         }
 
+    def uncounted(self, rows: Rows) -> dict[str, int]:
+        return dict.fromkeys(OF_PROBABILITIES, int((~self._is_scored[rows]).sum()))
+
     def calibration(self, rows: Rows) -> Calibration | None:
         rows = rows[self._is_scored[rows]]
         return self._forecasts.plot(rows) if len(rows) else None

@@ -27,12 +27,14 @@ class Score:
         metrics: By name, the headline one first. One that is undefined is left out.
         intervals: The 95% interval of each metric that has one.
         problems: Why a metric has no value, by its name.
+        uncounted: How many of the samples a metric does not count, for each that leaves any out.
     """
 
     samples: int
     metrics: dict[str, float]
     intervals: dict[str, Interval] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
+    uncounted: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

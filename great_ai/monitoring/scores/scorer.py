@@ -63,7 +63,14 @@ class Scorer:
                 findings |= measure.measure(rows)
         if len(rows) and self._own:
             findings |= self._own.measure(rows, intervals=intervals)
-        return _score(len(rows), findings)
+        score = _score(len(rows), findings)
+        uncounted = self._own.uncounted(rows) if self._own else {}
+        if self.sheet.probabilities:
+            uncounted |= self.sheet.probabilities.uncounted(rows)
+        for name in score.metrics:
+            if count := uncounted.get(name):
+                score.uncounted[name] = count
+        return score
 
     def by_group(self, codes: Codes, count: int, *, intervals: bool = True) -> list[Score]:
         """The score of each group. A row's code is that of its group, or -1 if it is in none."""
