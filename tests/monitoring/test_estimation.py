@@ -100,6 +100,23 @@ def test_a_failure_is_wrong_and_a_refusal_is_not_the_models_doing():
     assert (estimate.samples, estimate.metrics["accuracy"]) == (4, pytest.approx(0.6))
 
 
+@pytest.mark.parametrize(
+    ("known", "new", "samples", "accuracy"), [(30, 0, 40, 0.6), (15, 15, 20, 0.6), (0, 0, 10, 0)]
+)
+def test_a_failure_before_the_model_was_used_is_wrong_too(known, new, samples, accuracy):
+    teach()
+    store([*calls(0.9, unknown=known), *calls(0.9, unknown=new, version=1)])
+    store(call(exception="KeyError: 'x'") for _ in range(10))
+    estimate = monitor_of().estimate()
+    assert (estimate.samples, estimate.metrics["accuracy"]) == (samples, pytest.approx(accuracy))
+
+
+def test_failures_alone_are_no_estimate_of_a_version_without_feedback():
+    teach()
+    store([*calls(0.9, unknown=30, version=1), call(exception="KeyError: 'x'")])
+    assert monitor_of().estimate() is Obstacle.FEW_LABELS
+
+
 def test_a_confidence_below_all_that_has_feedback_gets_no_credit_for_it():
     store([*calls(0.95, right=100), *calls(0.99, right=100), *calls(0.3, unknown=100)])
     estimate = monitor_of().estimate()

@@ -77,8 +77,23 @@ def chances_of(calls: Calls, past: Calls, was_right: Flags, has_truth: Flags) ->
             for draw in others:
                 draw[rows] = curve.other_chances(confidence[rows], generator)
 
+    is_judged[_early_failures(calls, has_answer, is_judged)] = True
     rows = np.flatnonzero(is_judged)
     return Chances(rows, best[rows], others[:, rows], labelled) if len(rows) else obstacle
+
+
+def _early_failures(calls: Calls, has_answer: Flags, is_judged: Flags) -> Rows:
+    """Calls of versions that never answered, as when a function fails before it uses its model.
+
+    They need no calibration to be wrong. Where only a share of the answers is judged, the same
+    share of these is taken, or they would weigh too much.
+    """
+    answering = {calls.versions.distinct[code] for code in set(calls.versions.codes[has_answer])}
+    never_answered = calls.versions.spread(lambda version: version not in answering, bool)
+    failures = np.flatnonzero(never_answered & ~is_judged)
+    share = is_judged[has_answer].mean() if has_answer.any() else 1
+    taken = np.linspace(0, len(failures), round(share * len(failures)), endpoint=False)
+    return failures[taken.astype(int)]
 
 
 def _by_label(
