@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from great_ai import GreatAI
 from great_ai.dashboard import charts
+from tests.browser import PHONE
 from tests.dashboard.apps import MARKUP
 from tests.dashboard.client import Dashboard, as_data
 from tests.server.running import GREETER
@@ -94,6 +95,17 @@ def test_a_plot_of_next_to_nothing_is_drawn(draw, values):
     places = list(range(len(values)))
     plot = draw(charts.bars("a", places, values, "red"), charts.line("b", places, values, "red"))
     assert "NaN" not in plot.inner_html()
+
+
+def test_a_narrow_axis_has_a_scale_and_its_first_label_is_whole(draw, page):
+    page.set_viewport_size(PHONE)
+    plot = draw(charts.line("Errors", [-420_000, 420_000], [1, 2], "red"), x={"nticks": 2})
+    assert plot.locator(".xtick").count() >= 2
+
+    ticks = {"tickvals": [0, 4, 8], "ticktext": ["-2,000,000 to -1,000,000"] * 3}
+    plot = draw(charts.bars("Calls", [*range(9)], [1] * 9, "red"), x=ticks)
+    first, canvas = (plot.locator(each).first.bounding_box() for each in (".xtick", ".canvas"))
+    assert first["x"] >= canvas["x"]
 
 
 def test_a_first_visit_downloads_little_and_a_later_one_nothing():

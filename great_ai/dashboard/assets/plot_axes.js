@@ -54,7 +54,11 @@
 
   function numberTicks(options, low, high, most) {
     const least = (high - low) / most;
-    const step = options.dtick >= least / 2 ? options.dtick : roundStep(least);
+    let step = options.dtick >= least / 2 ? options.dtick : roundStep(least);
+    // One tick alone gives no scale.
+    while (!options.dtick && step > 0 && multiples(step, low, high).length < 2) {
+      step = roundStep(step * 0.35);
+    }
     const values = multiples(step, low, high);
     const write = (format) => values.map((value) => writeNumber(value, format));
     let labels = write(options.tickformat);

@@ -1,6 +1,6 @@
 // From the figure that charts.py describes to places in pixels.
 (() => {
-  const LETTER = 7.4, LINE = 15, SLANT = Math.sin(Math.PI / 5);
+  const LETTER = 7.4, LINE = 15, ANGLE = Math.PI / 5, SLANT = Math.sin(ANGLE);
   const WIDEST_BAR = 64;
 
   const longest = (ticks) => Math.max(0, ...ticks.map((tick) => tick.label.length)) * LETTER;
@@ -75,7 +75,10 @@
     if (xAxis.isSlanted) {
       tickHeight = Math.min(longest(xAxis.ticks) * SLANT + LINE / 2, height / 2);
       const first = xAxis.ticks.reduce((a, b) => (a.value < b.value ? a : b));
-      area.left = Math.max(area.left, Math.min(longest([first]) * 0.8 - tickRoom / 2, width / 3));
+      // The first label must fit to the left of its tick, or it could lose its minus sign.
+      const share = xAxis.share(first.value);
+      const needed = (longest([first]) * Math.cos(ANGLE) - share * area.right) / (1 - share);
+      area.left = Math.max(area.left, Math.min(needed, width / 2));
     }
     area.bottom = height - tickHeight - 8 - (xAxis.title ? LINE + 4 : 0);
 
