@@ -76,6 +76,21 @@ def test_of_many_categories_those_that_moved_most_are_drawn():
     assert (len(recent["y"]), sum(recent["y"])) == (11, pytest.approx(1))
 
 
+def names_of_bars(values):
+    send(values)
+    plot = next(components(Dashboard(GreatAI.create(predict)).page("drift"), "Graph"))
+    return plot["figure"]["data"][0]["customdata"]
+
+
+def test_long_categories_with_one_prefix_are_told_apart_and_an_empty_one_is_named():
+    teams = ["Customer services, north", "Customer services, south", ""]
+    assert names_of_bars(teams * 30)[:3] == ["Custom…ces, north", "Custom…ces, south", "(empty)"]
+
+
+def test_large_ranges_are_written_in_full():
+    assert "10,000,000 to 15,000,000" in names_of_bars([i * 37 % 100 * 500_000 for i in range(100)])
+
+
 def test_a_bad_period_is_refused():
     send([1] * 80)
     text = Dashboard(GreatAI.create(predict)).text("drift?since=soon")

@@ -7,6 +7,7 @@ from dash import html
 
 from great_ai.dashboard import charts, wording
 from great_ai.dashboard.parts import Node, Tone, badge, box, card, link, note, table
+from great_ai.dashboard.quality.names import cut_apart
 from great_ai.dashboard.visit import Visit
 from great_ai.monitoring.drift.results import (
     Change,
@@ -20,6 +21,7 @@ from great_ai.monitoring.scores.results import OTHER
 
 _RANGES_NAMED = 5
 _CATEGORIES_NAMED = 10
+_LONGEST_CATEGORY = 20
 _STATUSES: dict[DriftStatus, tuple[str, Tone]] = {
     "drift": ("Drifted", "warning"),
     "ok": ("Stable", "good"),
@@ -80,11 +82,13 @@ def _part(title: str, content: Node) -> Node:
 
 
 def _distributions(name: str, feature: FeatureDrift) -> Node:
+    # A range is never cut, as it would then name another number.
+    labels = [*feature.bins, "(missing)"]
     if feature.kind == "category":
         feature = _with_fewer_bars(feature)
+        labels = [*cut_apart(feature.bins, _LONGEST_CATEGORY), "(missing)"]
     has_missing = bool(feature.reference.missing or feature.recent.missing)
-    labels = [charts.plain(label, 18) for label in [*feature.bins, "(missing)"]]
-    # Bars go by place, since two labels may be cut to the same text.
+    # Bars go by place, since a label may look like a date or a number.
     places = list(range(len(feature.bins) + has_missing))
     step = 1 if feature.kind == "category" else max(ceil(len(places) / _RANGES_NAMED), 1)
     ticks = places[::-step][::-1]

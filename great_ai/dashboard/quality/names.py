@@ -9,28 +9,30 @@ from great_ai.dashboard import wording
 from great_ai.dashboard.parts import Node
 
 _LENGTH = 48
-_BEGINNING = 14
-_BEFORE_THE_DIFFERENCE = 12
 
 
 def told_apart(texts: Sequence[str]) -> list[Node]:
-    """Each text, whole in its tooltip. One that would read as another stays whole."""
-    short = {text: _shortened(text, texts) for text in texts}
+    """Each text, cut, and whole in its tooltip."""
+    shown = cut_apart(texts, _LENGTH)
+    return [html.Span(each, title=text) for each, text in zip(shown, texts, strict=True)]
+
+
+def cut_apart(texts: Sequence[str], length: int) -> list[str]:
+    """One that would read as another stays whole."""
+    short = {text: _shortened(text, texts, length) or "(empty)" for text in texts}
     uses = Counter(short.values())
-    shown = [short[text] if uses[short[text]] == 1 else text for text in texts]
-    return [
-        html.Span(each or "(empty)", title=text) for each, text in zip(shown, texts, strict=True)
-    ]
+    return [short[text] if uses[short[text]] == 1 else text for text in texts]
 
 
-def _shortened(text: str, texts: Sequence[str]) -> str:
-    if len(text) <= _LENGTH:
+def _shortened(text: str, texts: Sequence[str], length: int) -> str:
+    if len(text) <= length:
         return text
+    beginning, before_the_difference = length * 3 // 10, length // 4
     shared = max((_in_common(text, other) for other in texts if other != text), default=0)
-    if shared < _LENGTH - _BEFORE_THE_DIFFERENCE:
-        return wording.cut(text, _LENGTH)
-    rest = text[shared - _BEFORE_THE_DIFFERENCE :]
-    return wording.cut(f"{text[:_BEGINNING]}\N{HORIZONTAL ELLIPSIS}{rest}", _LENGTH)
+    if shared < length - before_the_difference:
+        return wording.cut(text, length)
+    rest = text[shared - before_the_difference :]
+    return wording.cut(f"{text[:beginning]}\N{HORIZONTAL ELLIPSIS}{rest}", length)
 
 
 def _in_common(text: str, other: str) -> int:

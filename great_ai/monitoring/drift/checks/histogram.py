@@ -41,7 +41,13 @@ def _round_up(step: float) -> float:
 def _spelt(numbers: Numbers) -> list[str]:
     """With as few digits as tell them apart."""
     for digits in (6, 10, 17):
-        texts = [f"{number + 0:.{digits}g}" for number in numbers]
+        texts = [_written(number, digits) for number in numbers]
         if len(set(texts)) == len(texts):
             break
     return texts
+
+
+def _written(number: float, digits: int) -> str:
+    if 1e4 <= abs(number) < 1e15:  # in full, and not as 2e+07
+        return f"{number:,.{max(digits, 15)}g}"
+    return f"{number + 0:.{digits}g}"
