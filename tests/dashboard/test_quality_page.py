@@ -132,6 +132,12 @@ def test_77_labels_show_their_commonest_confusions(show):
     )
 
 
+def test_a_phone_has_room_for_the_words_of_a_confusion(show):
+    page = show("str", [*((f"{i}", f"{i}") for i in range(7)), ("psychology", "economics")])
+    lines = "word => word.getClientRects().length"
+    assert page.locator(".mistakes").get_by_text("psychology").evaluate(lines) == 1
+
+
 def test_a_regressor_of_whole_prices_leads_with_errors_and_says_a_negative_r2_plainly(show):
     page = show("int", [(300_000 - 1000 * i, 200_000 + 1037 * i) for i in range(60)])
 

@@ -37,6 +37,10 @@ SOURCE = """
         return ProbabilityOutput({f"card {n}": 0.05 for n in range(19)} | {"top up": 0.05})
 
     @GreatAI.create
+    def field(n: int) -> ProbabilityOutput:
+        return ProbabilityOutput({f"a field of study {n}": 0.1 for n in range(10)})
+
+    @GreatAI.create
     def price(n: int) -> float:
         return 100.0
 
@@ -44,7 +48,8 @@ SOURCE = """
     def record(n: int):
         return {"a": 1}
 
-    service = Service(*map(named, ["keys", "pair", "down", "phone"]), intent, price, record)
+    pets = map(named, ["keys", "pair", "down", "phone"])
+    service = Service(*pets, intent, field, price, record)
 """
 
 
@@ -154,6 +159,14 @@ def test_a_phone_has_buttons(service, new_page):
     assert me.call() == trace_id
     assert me.stored(trace_id) == [None]
     assert_clean(page)
+
+
+def test_the_buttons_of_many_labels_do_not_cover_the_call_on_a_phone(service, new_page):
+    page = new_page(viewport=PHONE, has_touch=True)
+    Reviewer(service, page, "field", calls=1).call()
+    given = page.locator("#review-call .card").first.bounding_box()
+    buttons = page.locator(".review-controls").bounding_box()
+    assert -1 < given["y"] < given["y"] + given["height"] < buttons["y"]
 
 
 def test_many_labels_numbers_and_records_are_typed(service, page):
