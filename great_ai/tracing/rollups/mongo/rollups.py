@@ -24,6 +24,7 @@ from great_ai.tracing.rollups.mongo.groups import (
 )
 from great_ai.tracing.rollups.mongo.view import NOTES, ROWS, MongoView, as_stored
 from great_ai.tracing.rollups.refusals import Note
+from great_ai.utilities.iterables import chunk
 from great_ai.utilities.mongo_connection import MongoConnection
 
 logger = logging.getLogger("great_ai")
@@ -39,7 +40,7 @@ class MongoRollups(Rollups):
     def read(self, question: Callable[[View], T]) -> T:
         with self._database(timeout=None) as database:
             # The rows may hold a replaced trace under another time, where a view would miss it.
-            batches.fold_all(database, {COUNTED_AS: {"$exists": True}}, "replaced")
+            _fold_replaced(database)
             held_until = None
             try:
                 while True:
@@ -76,6 +77,16 @@ class MongoRollups(Rollups):
                     return int(found["size"])
                 if batches.commit(database, progress, note.entries, note=as_stored(note)):
                     return note.size
+
+
+def _fold_replaced(database: Database[Stored]) -> None:
+    """Only the replacements made so far, since a program may go on updating traces for hours."""
+    replaced = list(database.traces.find({COUNTED_AS: {"$exists": True}}, [REVISION]))
+    for part in chunk(replaced, batches.STEP_TRACES):
+        trace_ids = [each["_id"] for each in part]
+        revisions = [each[REVISION] for each in part]
+        as_found = {"_id": {"$in": trace_ids}, REVISION: {"$in": revisions}}
+        batches.fold_all(database, as_found, "_id_")
 
 
 def marked(documents: list[Stored], is_counted: bool) -> list[Stored]:
