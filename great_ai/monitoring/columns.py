@@ -27,18 +27,12 @@ class Column:
     numbers: NDArray[np.float64]
 
     @classmethod
-    def of(cls, pairs: Iterable[tuple[Json, Sequence[float]]]) -> Self:
+    def of(cls, pairs: Iterable[tuple[Json, Sequence[float]]]) -> "Column":
         """From the head and the numbers of each row."""
-        heads = _Heads()
-        codes, sizes, flat = array("i"), array("i"), array("d")
+        builder = ColumnBuilder()
         for head, own in pairs:
-            codes.append(heads.code_of(head))
-            sizes.append(len(own))
-            flat.extend(own)
-        width = max(sizes, default=0)
-        numbers = np.full((len(codes), width), np.nan)
-        numbers[np.arange(width) < np.array(sizes)[:, None]] = flat
-        return cls(heads.distinct, np.array(codes, np.int32), numbers)
+            builder.add(head, own)
+        return builder.column()
 
     @classmethod
     def joined(cls, columns: Iterable["Column"]) -> Self:
@@ -71,6 +65,30 @@ class Column:
     def counts(self) -> NDArray[np.intp]:
         """How many rows have each head."""
         return np.bincount(self.codes, minlength=len(self.heads))
+
+
+class ColumnBuilder:
+    """It holds no object for a row, so the garbage collector has no more to go through."""
+
+    def __init__(self) -> None:
+        self._heads = _Heads()
+        self._codes: list[int] = []
+        self._sizes: list[int] = []
+        self._numbers = array("d")
+
+    def add(self, head: Json, numbers: Sequence[float]) -> int:
+        """Gives the number of the new row."""
+        self._codes.append(self._heads.code_of(head))
+        self._sizes.append(len(numbers))
+        self._numbers.extend(numbers)
+        return len(self._codes) - 1
+
+    def column(self) -> Column:
+        sizes = np.array(self._sizes, np.int32)
+        width = sizes.max(initial=0)
+        numbers = np.full((len(sizes), width), np.nan)
+        numbers[np.arange(width) < sizes[:, None]] = self._numbers
+        return Column(self._heads.distinct, np.array(self._codes, np.int32), numbers)
 
 
 class _Heads:

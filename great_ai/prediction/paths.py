@@ -90,6 +90,15 @@ class ArgumentPath:
 
     def in_stored(self, argument: Json) -> Json:
         """As `in_document`, given the stored argument alone."""
+        # Most paths lead through plain records to a scalar, which needs no walk through rows.
+        value = argument
+        for step in self.steps:
+            if type(step) is Field and type(value) is dict and TAG not in value:
+                value = value.get(step.names[0], _MISSING)
+            else:
+                value = _MISSING
+        if type(value) in SCALAR_TYPES:
+            return value
         return _agreed(_walk(argument, self.steps, _follow_stored))
 
     def all_in_arguments(self, arguments: Mapping[str, Any]) -> list[Json]:

@@ -97,6 +97,14 @@ class Collection(ABC):
     def fetch(self, trace_id: str, attachments: Wanted = "all") -> Document | None:
         return next(iter(self.fetch_many([clean_text(trace_id)], attachments)), None)
 
+    def skim(self, query: Query, logged_keys: Sequence[str]) -> Iterator[Document]:
+        """As `select`, for a reader of very many traces. The query has no filters and no page.
+
+        A document has no files, and need have no more than `trace_id`, `created`, `origin`,
+        `models`, `output`, `feedback`, and these keys of `logged_values`.
+        """
+        return self.select(replace(query, attachments="none"))
+
     def page(self, query: Query) -> tuple[list[Document], int]:
         """The query's page and its total. Override it where one pass can give both."""
         documents = list(self.select(query))

@@ -205,7 +205,8 @@ class LabelledCalls:
         return _Piece(_digest(calls.to_bytes()), calls)
 
     def _reduce(self, since: str, until: str) -> Labelled:
-        return self._recipe.reduce(self._traces.select(self._query(since, until)), self._traces)
+        documents = self._traces.skim(self._query(since, until), self._recipe.logged_keys)
+        return self._recipe.reduce(documents, self._traces)
 
     def _query(self, since: str, until: str) -> Query:
         return Query(

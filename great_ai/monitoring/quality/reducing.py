@@ -1,12 +1,14 @@
 """Reducing traces to what is scored, so that memory does not follow their size."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import TypeVar
 
-from great_ai.monitoring.columns import Column
+import numpy as np
+
+from great_ai.monitoring.columns import Column, ColumnBuilder
 from great_ai.monitoring.quality import labelled
 from great_ai.monitoring.quality.labelled import Labelled
 from great_ai.monitoring.scores.gists import GIST_VERSION, gist
@@ -17,7 +19,7 @@ from great_ai.tracing.documents import Document
 from great_ai.tracing.tags import ONLINE
 from great_ai.values.encoding import TAG, Json
 from great_ai.values.files import files_in
-from great_ai.values.json_bytes import dump, dump_plain
+from great_ai.values.json_bytes import dump, dump_plain, may_have_tag
 from great_ai.values.wire import untag
 
 A_NUMBER: Json = []
@@ -28,6 +30,7 @@ _Split = tuple[Json, Sequence[float]]
 
 _TURN_SECONDS = 0.001
 _LONGEST_TEXT = 200
+_LARGEST_REMEMBERED_BYTES = 500
 _LARGEST_EXPLANATION_BYTES = 500
 _LARGEST_EXACT_INT = 2**53
 
@@ -51,37 +54,71 @@ class Recipe:
         made_of = f"{labelled.FORMAT} {GIST_VERSION} {self!r}"
         return sha256(made_of.encode(errors="backslashreplace")).hexdigest()[:16]
 
+    @property
+    def logged_keys(self) -> list[str]:
+        """Those of `logged_values` that the paths read."""
+        return [path.logged_key for path in self.paths]
+
     def reduce(self, documents: Iterable[Document], traces: Collection) -> Labelled:
         """`documents` are in order of time, and come without their attachments."""
         created: list[str] = []
-        outputs: list[_Split] = []
-        feedback: list[_Split] = []
-        models: list[_Split] = []
-        segments: list[tuple[ArgumentPath, list[_Split]]] = [(path, []) for path in self.paths]
+        split = _split_whole if self.whole else _split_answer
+        outputs, feedback, models = _Values(split), _Values(split), _Values(_split_models)
+        segments = [(path, _Values(_split_segment)) for path in self.paths]
         for document in _giving_way(documents):
             if document["origin"] != ONLINE:
                 continue
             if _is_attached(document["output"]) or _is_attached(document["feedback"]):
                 document = traces.fetch(document["trace_id"], "small") or document
             created.append(document["created"])
-            outputs.append(self._split(document["output"]))
-            feedback.append(self._split(document["feedback"]))
-            models.append((document["models"], ()))
+            outputs.add(document["output"])
+            feedback.add(document["feedback"])
+            models.add(document["models"])
             for path, values in segments:
-                values.append(_segment(path.in_document(document)))
+                values.add(path.in_document(document))
 
-        columns = {labelled.OUTPUT: outputs, labelled.FEEDBACK: feedback, labelled.MODELS: models}
-        columns |= {labelled.segment_column(path.text): values for path, values in segments}
-        return Labelled(
-            labelled.as_times(created),
-            {name: Column.of(_giving_way(pairs)) for name, pairs in columns.items()},
-        )
+        named = {labelled.OUTPUT: outputs, labelled.FEEDBACK: feedback, labelled.MODELS: models}
+        named |= {labelled.segment_column(path.text): values for path, values in segments}
+        columns = {name: values.column() for name, values in named.items()}
+        return Labelled(labelled.as_times(created), columns)
 
-    def _split(self, stored: Json) -> _Split:
-        if self.whole:
-            return gist(_without_large_explanation(stored), whole=True)
-        (form, detail, rest), numbers = gist(stored)
-        return [form, _shortened(detail), rest], numbers
+
+class _Values:
+    """A column in the making. Most values repeat, and are split only the first time."""
+
+    def __init__(self, split: Callable[[Json], _Split]) -> None:
+        self._split = split
+        self._distinct = ColumnBuilder()
+        self._place_by_json: dict[bytes, int] = {}
+        self._places: list[int] = []
+
+    def add(self, stored: Json) -> None:
+        json = dump(stored)
+        place = self._place_by_json.get(json)
+        if place is None:
+            place = self._distinct.add(*self._split(stored))
+            if len(json) <= _LARGEST_REMEMBERED_BYTES:
+                self._place_by_json[json] = place
+        self._places.append(place)
+
+    def column(self) -> Column:
+        return self._distinct.column().take(np.array(self._places, np.intp))
+
+
+def _split_whole(stored: Json) -> _Split:
+    return gist(_without_large_explanation(stored), whole=True)
+
+
+def _split_answer(stored: Json) -> _Split:
+    (form, detail, rest), numbers = gist(stored)
+    json = dump(detail)
+    if len(json) > _LONGEST_TEXT or may_have_tag(json):
+        detail = _shortened(detail)
+    return [form, detail, rest], numbers
+
+
+def _split_models(models: Json) -> _Split:
+    return models, ()
 
 
 def _giving_way(items: Iterable[T]) -> Iterator[T]:
@@ -95,9 +132,12 @@ def _giving_way(items: Iterable[T]) -> Iterator[T]:
 
 
 def _is_attached(stored: Json) -> bool:
-    if type(stored) is dict and "explanation" in stored:
-        return False  # a file in such a record is its explanation, which is not scored
-    return type(stored) in (dict, list) and any(KEY in file for file in files_in(stored))
+    if type(stored) is dict:
+        if "explanation" in stored:
+            return False  # a file in such a record is its explanation, which is not scored
+    elif type(stored) is not list:
+        return False
+    return may_have_tag(dump(stored)) and any(KEY in file for file in files_in(stored))
 
 
 def _without_large_explanation(stored: Json) -> Json:
@@ -127,7 +167,7 @@ def _shortened(stored: Json) -> Json:
     return stored if shortened == plain else shortened
 
 
-def _segment(stored: Json) -> _Split:
+def _split_segment(stored: Json) -> _Split:
     if type(stored) is dict and stored.get(TAG) in ("object", "summary"):
         return None, ()
     value = untag(stored)

@@ -25,6 +25,8 @@ GIST_VERSION = 1
 
 NUMBER_FORMS = ("float", "int", "array", "regression")
 
+_OF_CLASSIFICATION_OUTPUT = {"label", "confidence", "explanation"}
+_OF_PROBABILITY_OUTPUT = {"probabilities", *_OF_CLASSIFICATION_OUTPUT}
 _LARGEST_SHARED_INT = 1000
 _LARGEST_EXACT_INT = 2**53
 
@@ -40,8 +42,11 @@ def gist(stored: Json, *, whole: bool = False) -> tuple[Json, Sequence[float]]:
         return ["float", None, None], (stored,)
     if type(stored) is int and _LARGEST_SHARED_INT < abs(stored) <= _LARGEST_EXACT_INT:
         return ["int", None, None], (stored,)
-    if type(stored) is dict and (found := _gist_of_dict(stored, whole)):
-        return found
+    if type(stored) is dict:
+        if not whole and (found := _gist_of_usual_output(stored)):
+            return found
+        if found := _gist_of_dict(stored, whole):
+            return found
     return ["value", stored if whole else _trimmed(stored), None], ()
 
 
@@ -64,6 +69,28 @@ def stored_value(head: Json, numbers: Sequence[float]) -> Json:
         case "probabilities":
             return _stored_probabilities(detail, numbers, rest)
     return detail
+
+
+def _gist_of_usual_output(stored: dict[str, Json]) -> tuple[Json, Sequence[float]] | None:
+    """A shortcut to what `_gist_of_dict` gives for our own output classes."""
+    fields = stored.keys()
+    if fields == _OF_CLASSIFICATION_OUTPUT and type(stored["confidence"]) is float:
+        return ["classification", stored["label"], {}], (stored["confidence"],)
+    if fields != _OF_PROBABILITY_OUTPUT:
+        return None
+    table, likeliest = stored["probabilities"], stored["label"]
+    if type(table) is not dict or TAG in table or type(likeliest) is not str:
+        return None
+    if likeliest not in table:
+        return None
+    labels = sorted(table)
+    numbers: list[float] = [labels.index(likeliest)]
+    for label in labels:
+        share = table[label]
+        if type(share) is not float or not 0 <= share <= 1:
+            return None
+        numbers.append(share)
+    return ["probabilities", labels, {}], tuple(numbers)
 
 
 def _gist_of_dict(stored: dict[str, Json], whole: bool) -> tuple[Json, Sequence[float]] | None:

@@ -256,6 +256,11 @@ class MongoCollection(Collection):
         stages += [{"$limit": query.take}] if query.take else []
         return self._documents(stages, among)
 
+    def skim(self, query: Query, logged_keys: Sequence[str]) -> Iterator[Document]:
+        plan = Translation(query)
+        stages = [*plan.matching([]), *plan.sorting(), layout.skimming(logged_keys)]
+        return self._documents(stages, None, layout.from_skimmed)
+
     def _read_attachment(self, key: str) -> bytes | None:
         with self._database(timeout=None) as database:
             return Attachments(database).read(key)
@@ -313,7 +318,12 @@ class MongoCollection(Collection):
             total += sum(map(query.matches, self._documents(stages, doubtful)))
         return total, None if leaders is None or doubtful is None else leaders + doubtful
 
-    def _documents(self, stages: list[Stored], among: list[str] | None) -> Iterator[Document]:
+    def _documents(
+        self,
+        stages: list[Stored],
+        among: list[str] | None,
+        read: Callable[[Stored, Database[Stored]], Document] = layout.from_stored,
+    ) -> Iterator[Document]:
         hint: Stored = {} if among is None else {"hint": "_id_"}
         with self._database(timeout=None) as database:
             cursor = database.traces.aggregate(
@@ -323,7 +333,7 @@ class MongoCollection(Collection):
         with cursor:
             while cursor.alive:
                 with self._database(timeout=None):
-                    batch = [layout.from_stored(each, database) for each in islice(cursor, 50)]
+                    batch = [read(each, database) for each in islice(cursor, 50)]
                 yield from batch
 
 

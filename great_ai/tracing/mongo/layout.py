@@ -5,17 +5,18 @@ nesting and no forbidden keys. What would take a document past 16 MiB goes to Gr
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 from urllib.parse import unquote
 
 import bson
+import orjson
 from gridfs import GridFSBucket
 from pydantic_core import from_json
 from pymongo.database import Database
 
-from great_ai.tracing.documents import Document, Record
+from great_ai.tracing.documents import FORMAT, Document, Record
 from great_ai.tracing.formats import check_format, upgrade
 from great_ai.tracing.keys import BETWEEN_SUBJECTS, keys_of
 from great_ai.values.encoding import Json
@@ -33,6 +34,8 @@ _LARGEST_BYTES = 15 * 2**20
 _SURELY_FITS_BYTES = _LARGEST_BYTES // 5
 _WRAPPED = ("output", "feedback", "parameters")
 _NATIVE_FIELDS = ("logged_values", "models", "tags", "attachments")
+_SKIMMED = ("created", "origin", "models", "output", "feedback")
+_SKIMMED_OF_OLDER = ("trace_id", "original_execution_time_ms", "exception", "tags")
 _RENAMED = {"trace_id": "_id", "format": MARKER}
 _STORED_NAMES = {name: _RENAMED.get(name, name) for name in Document.__annotations__}
 
@@ -65,26 +68,48 @@ def from_stored(stored: Mapping[str, Any], database: Database[Stored]) -> Docume
     if MARKER not in stored:
         return upgrade({key: value for key, value in stored.items() if key != "format"})
     check_format(stored[MARKER])
-
-    def unwrap(value: Any) -> Json:
-        if type(value) is not dict:
-            return int(value) if type(value) is bson.Int64 else value
-        if "json" in value:
-            return from_json(value["json"])
-        with GridFSBucket(database, BUCKET).open_download_stream(value["file"]) as file:
-            return unwrap(from_json(file.read()))
-
     document = {}
     for name, stored_name in _STORED_NAMES.items():
         if stored_name in stored:
             value = stored[stored_name]
-            document[name] = value if name in _NATIVE_FIELDS else unwrap(value)
+            document[name] = value if name in _NATIVE_FIELDS else _unwrap(value, database)
     if type(document.get("subject")) is list:
         document["subject"] = BETWEEN_SUBJECTS.join(document["subject"])
     logged_values = stored["logged_values"].items()
-    document["logged_values"] = {_unescape(key): unwrap(value) for key, value in logged_values}
+    document["logged_values"] = {
+        _unescape(key): _unwrap(value, database) for key, value in logged_values
+    }
     document["models"] = [{**model, "version": int(model["version"])} for model in stored["models"]]
     return upgrade(document)
+
+
+def skimming(logged_keys: Sequence[str]) -> Stored:
+    """The stage that leaves what `from_skimmed` needs."""
+    logged = [f"logged_values.{escape(key)}" for key in logged_keys]
+    return {"$project": dict.fromkeys([MARKER, *_SKIMMED, *_SKIMMED_OF_OLDER, *logged], True)}
+
+
+def from_skimmed(stored: Stored, database: Database[Stored]) -> Document:
+    """The fields that `Collection.skim` promises."""
+    logged = stored.setdefault("logged_values", {})
+    if stored.get(MARKER) != FORMAT:
+        return from_stored(stored, database)
+    stored["trace_id"] = stored["_id"]
+    stored["output"] = _unwrap(stored["output"], database)
+    stored["feedback"] = _unwrap(stored["feedback"], database)
+    stored["logged_values"] = {_unescape(key): _unwrap(logged[key], database) for key in logged}
+    for model in stored["models"]:
+        model["version"] = int(model["version"])
+    return cast(Document, stored)
+
+
+def _unwrap(value: Any, database: Database[Stored]) -> Json:
+    if type(value) is not dict:
+        return int(value) if type(value) is bson.Int64 else value
+    if "json" in value:
+        return orjson.loads(value["json"])
+    with GridFSBucket(database, BUCKET).open_download_stream(value["file"]) as file:
+        return _unwrap(from_json(file.read()), database)
 
 
 def _one_or_all(keys: list[str]) -> str | list[str]:

@@ -8,13 +8,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from great_ai.home import home
 from great_ai.tracing.attachments import Contents, Wanted, attach, detach
 from great_ai.tracing.blocks.sqlite import SqliteBlocks
 from great_ai.tracing.collection import Collection
-from great_ai.tracing.documents import Document, Record
+from great_ai.tracing.documents import FORMAT, Document, Record
 from great_ai.tracing.driver import CollectionDriver
-from great_ai.tracing.formats import parse
+from great_ai.tracing.formats import parse, upgrade
 from great_ai.tracing.keys import KEY_FIELDS, keys_of
 from great_ai.tracing.query import Query
 from great_ai.tracing.ratings import Opinion, RatingSummary
@@ -245,6 +247,21 @@ class SqliteCollection(Collection):
             )
             for (text,) in rows:
                 yield _document(text, query.attachments, connection)
+
+    def skim(self, query: Query, logged_keys: Sequence[str]) -> Iterator[Document]:
+        # orjson parses a whole document in less time than SQLite takes to cut fields out of it.
+        if not self.exists():
+            return
+        with self._database.reading() as connection:
+            connection.execute("BEGIN")
+            sql = Translation(query, connection)
+            rows = connection.execute(
+                f"SELECT CAST(document AS BLOB) FROM traces WHERE {sql.where} ORDER BY {sql.order}",
+                sql.parameters,
+            )
+            for (content,) in rows:
+                stored = orjson.loads(content)
+                yield stored if stored.get("format") == FORMAT else upgrade(stored)
 
     def count(self, query: Query) -> int:
         if not self.exists():
