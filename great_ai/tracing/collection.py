@@ -101,7 +101,7 @@ class Collection(ABC):
         """As `select`, for a reader of very many traces. The query has no filters and no page.
 
         A document has no files, and need have no more than `trace_id`, `created`, `origin`,
-        `models`, `output`, `feedback`, and these keys of `logged_values`.
+        `status`, `models`, `output`, `feedback`, and these keys of `logged_values`.
         """
         return self.select(replace(query, attachments="none"))
 

@@ -5,6 +5,8 @@ import pydantic_core
 
 from great_ai.values.encoding import TAG_BYTES, Json
 
+_LONGEST_FOR_ORJSON = 2**15
+
 
 def dump(encoded: Json) -> bytes:
     """The stored form holds only what orjson takes, which is far quicker than pydantic."""
@@ -17,6 +19,13 @@ def dump_plain(plain: Json) -> bytes:
         return orjson.dumps(plain)
     except orjson.JSONEncodeError:
         return pydantic_core.to_json(plain)
+
+
+def load(json: bytes | str) -> Json:
+    """The way back from `dump`. orjson is quicker, but reserves twelve times the text's size."""
+    if len(json) <= _LONGEST_FOR_ORJSON:
+        return orjson.loads(json)
+    return pydantic_core.from_json(json)
 
 
 def may_have_tag(json: bytes) -> bool:

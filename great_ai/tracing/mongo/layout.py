@@ -11,16 +11,14 @@ from typing import Any, cast
 from urllib.parse import unquote
 
 import bson
-import orjson
 from gridfs import GridFSBucket
-from pydantic_core import from_json
 from pymongo.database import Database
 
 from great_ai.tracing.documents import FORMAT, Document, Record
 from great_ai.tracing.formats import check_format, upgrade
 from great_ai.tracing.keys import BETWEEN_SUBJECTS, keys_of
 from great_ai.values.encoding import Json
-from great_ai.values.json_bytes import dump
+from great_ai.values.json_bytes import dump, load
 
 Stored = dict[str, Any]
 
@@ -34,7 +32,7 @@ _LARGEST_BYTES = 15 * 2**20
 _SURELY_FITS_BYTES = _LARGEST_BYTES // 5
 _WRAPPED = ("output", "feedback", "parameters")
 _NATIVE_FIELDS = ("logged_values", "models", "tags", "attachments")
-_SKIMMED = ("created", "origin", "models", "output", "feedback")
+_SKIMMED = ("created", "origin", "status", "models", "output", "feedback")
 _SKIMMED_OF_OLDER = ("trace_id", "original_execution_time_ms", "exception", "tags")
 _RENAMED = {"trace_id": "_id", "format": MARKER}
 _STORED_NAMES = {name: _RENAMED.get(name, name) for name in Document.__annotations__}
@@ -107,9 +105,9 @@ def _unwrap(value: Any, database: Database[Stored]) -> Json:
     if type(value) is not dict:
         return int(value) if type(value) is bson.Int64 else value
     if "json" in value:
-        return orjson.loads(value["json"])
+        return load(value["json"])
     with GridFSBucket(database, BUCKET).open_download_stream(value["file"]) as file:
-        return _unwrap(from_json(file.read()), database)
+        return _unwrap(load(file.read()), database)
 
 
 def _one_or_all(keys: list[str]) -> str | list[str]:

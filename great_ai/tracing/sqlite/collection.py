@@ -8,8 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from great_ai.home import home
 from great_ai.tracing.attachments import Contents, Wanted, attach, detach
 from great_ai.tracing.blocks.sqlite import SqliteBlocks
@@ -32,7 +30,7 @@ from great_ai.tracing.swapping import has_feedback
 from great_ai.tracing.usage import Usage
 from great_ai.utilities.iterables import chunk
 from great_ai.values.encoding import TAG, Json, clean_text
-from great_ai.values.json_bytes import dump
+from great_ai.values.json_bytes import dump, load
 
 # Before SQLite 3.32, a statement takes 999 parameters.
 _ROWS_A_STATEMENT = 100
@@ -249,7 +247,7 @@ class SqliteCollection(Collection):
                 yield _document(text, query.attachments, connection)
 
     def skim(self, query: Query, logged_keys: Sequence[str]) -> Iterator[Document]:
-        # orjson parses a whole document in less time than SQLite takes to cut fields out of it.
+        # A whole document is parsed in less time than SQLite takes to cut fields out of it.
         if not self.exists():
             return
         with self._database.reading() as connection:
@@ -260,7 +258,7 @@ class SqliteCollection(Collection):
                 sql.parameters,
             )
             for (content,) in rows:
-                stored = orjson.loads(content)
+                stored = load(content)
                 yield stored if stored.get("format") == FORMAT else upgrade(stored)
 
     def count(self, query: Query) -> int:
