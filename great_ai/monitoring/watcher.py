@@ -1,4 +1,4 @@
-"""What a running service does for a function by itself: alerts, their messages, and gauges."""
+"""What a running service does for a function by itself: alerts, messages, gauges and blocks."""
 
 import threading
 import time
@@ -11,6 +11,7 @@ from great_ai.monitoring.alerts.checker import Checker
 from great_ai.monitoring.alerts.measuring import source_of
 from great_ai.monitoring.gauges import KINDS, GaugeGroup, Values
 from great_ai.monitoring.monitor import Monitor
+from great_ai.monitoring.quality.preparing import Preparer
 from great_ai.notifying.courier import Courier
 from great_ai.notifying.outbox import Outbox
 from great_ai.prediction.function import Function
@@ -21,6 +22,7 @@ from great_ai.tracing.state.lease import Lease
 
 _LEASE_SECONDS = 12
 _RENEWAL_SECONDS = 3
+_PREPARING_SECONDS = 5
 _TICK_SECONDS = 0.5
 _DELIVERY_SECONDS = 1
 _STOP_SECONDS = 5
@@ -42,10 +44,13 @@ class _Jobs:
         self.checker = Checker(function, monitor, self.stores, outbox)
         self.courier = Courier(outbox)
         self.gauges = {kind: GaugeGroup(kind, name, monitor, state) for kind in KINDS}
+        # The other lease is asked for only where there are alerts or a scraper.
+        self.blocks_lease = Lease(state, f"blocks/{name}", _LEASE_SECONDS)
+        self.preparer = Preparer(function, self.stores.traces, self.blocks_lease)
 
 
 class Watcher:
-    """It starts no thread for a function that has no alerts, no webhook and no scraper."""
+    """Without alerts, a webhook or a scraper, its only thread looks out for many labels."""
 
     def __init__(self, runtime: Runtime, function: Function) -> None:
         self._runtime = runtime
@@ -68,9 +73,14 @@ class Watcher:
         if not self._has_alerts:
             self._add(self._notifying, self._retire_alerts, _RENEWAL_SECONDS)
 
+        self._preparing = Upkeep()
+        self._add(self._preparing, self._prepare_blocks, _PREPARING_SECONDS)
+
     def start(self, *, after_seconds: float = 0) -> None:
         """Does nothing if it has started, except to bring a delayed start forward."""
         self._begins_at = min(self._begins_at, time.monotonic() + after_seconds)
+        if not after_seconds:  # an app that is only built, and never served, opens no store
+            self._preparing.start()
         if self._has_alerts:
             self._computing.start()
         if self._has_alerts or self._runtime.settings.alert_webhook is not None:
@@ -137,6 +147,9 @@ class Watcher:
     def _check(self, source: str, jobs: _Jobs) -> None:
         jobs.checker.check_those_due(source, jobs.lease)
 
+    def _prepare_blocks(self, jobs: _Jobs) -> None:
+        jobs.preparer.run(self._preparing.pause)
+
     def _retire_alerts(self, jobs: _Jobs) -> None:
         jobs.checker.retire_leftovers()
 
@@ -149,10 +162,12 @@ class Watcher:
     def _wind_down(self) -> None:
         self._notifying.stop(waits=True)
         self._computing.stop(waits=True)
+        self._preparing.stop(waits=True)
         self._begins_at = float("inf")
         if self._current_jobs is not None:
-            with suppress(StorageError):  # the lease then runs out by itself
+            with suppress(StorageError):  # the leases then run out by themselves
                 self._current_jobs.lease.release()
+                self._current_jobs.blocks_lease.release()
 
 
 def watcher_of(runtime: Runtime, function: Function) -> Watcher:

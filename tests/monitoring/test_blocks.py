@@ -9,7 +9,7 @@ from hashlib import sha256
 
 import pymongo
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from great_ai import (
@@ -24,14 +24,16 @@ from great_ai import (
 )
 from great_ai.errors import StorageError
 from great_ai.monitoring.period import Period
-from great_ai.monitoring.quality import reading
+from great_ai.monitoring.quality import series
 from great_ai.monitoring.quality.labelled import FORMAT, Labelled
 from great_ai.monitoring.quality.reducing import Recipe
+from great_ai.monitoring.scores import gists
 from great_ai.monitoring.scores.gists import GIST_VERSION
 from great_ai.prediction.paths import ArgumentPath
 from great_ai.tracing.blocks import mongo
 from great_ai.tracing.documents import Record, to_document
 from great_ai.tracing.query import Query
+from great_ai.values.encoding import encode
 from tests.monitoring.history import call, monitor_of, store
 from tests.monitoring.values import anything
 from tests.tracing.stores import BUILT_IN, DictDriver, open_driver
@@ -47,7 +49,7 @@ class IndexedDriver(DictDriver):
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(reading, "_CALLS_A_BLOCK", 5)
+    monkeypatch.setattr(series, "_CALLS_A_BLOCK", 5)
 
 
 def use(kind, request):
@@ -72,20 +74,6 @@ def mongo_traces(request):
 def database(mongo_traces, mongo_credentials):
     with pymongo.MongoClient(mongo_credentials["mongo_connection_string"]) as client:
         yield client[mongo_credentials["mongo_database"]]
-
-
-@pytest.fixture
-def parsed(monkeypatch):
-    """The number of calls in each reading of traces."""
-    sizes, reduce = [], Recipe.reduce
-
-    def counting(*arguments):
-        calls = reduce(*arguments)
-        sizes.append(len(calls.created))
-        return calls
-
-    monkeypatch.setattr(Recipe, "reduce", counting)
-    return sizes
 
 
 def at(second):
@@ -232,7 +220,7 @@ def test_what_earlier_releases_stored_is_scored(kind, sample, request, tmp_path,
     @GreatAI.create
     def describe(name: str): ...
 
-    monkeypatch.setattr(reading, "_CALLS_A_BLOCK", 1)
+    monkeypatch.setattr(series, "_CALLS_A_BLOCK", 1)
     place = request.getfixturevalue("mongo_credentials") if kind == "mongodb" else tmp_path
     restore(FROZEN / sample, kind, place)
     configure(tracing_database_factory=lambda: open_driver(kind, place))
@@ -330,9 +318,10 @@ def test_memory_does_not_follow_the_size_of_traces(metrics, is_text, monkeypatch
         output = ClassificationOutput("a", 0.9, explanation=text)
         return call(output=output, feedback="ab"[number % 2], arguments={"x": text})
 
-    monkeypatch.setattr(reading, "_CALLS_A_BLOCK", 2000)
-    store(map(large, range(100)))
+    monkeypatch.setattr(series, "_CALLS_A_BLOCK", 2000)
+    store([numbered(0), *map(large, range(100))])
     monitor_of(predict).quality(Period(until=START), by=X)  # loads the libraries
+    runtime.current().stores.traces.remove(["0"])
     tracemalloc.start()
     try:
         quality = monitor_of(predict).quality(by=X)
@@ -341,6 +330,36 @@ def test_memory_does_not_follow_the_size_of_traces(metrics, is_text, monkeypatch
         tracemalloc.stop()
     assert (quality.metrics["accuracy"], len(quality.by_segment)) == (0.5, 100)
     assert peak < 3 * 2**20  # the texts of the outputs alone are 10 MB
+
+
+shares = st.sampled_from([0.0, 0.25, 1.0, 1, 1.5, -0.5, None])
+labels = st.sampled_from(["a", "b", "label", 1, True, None])
+tables = st.dictionaries(labels, shares).map(encode) | shares
+
+
+@given(
+    st.fixed_dictionaries(
+        {"label": labels, "confidence": shares, "explanation": labels},
+        optional={"probabilities": tables},
+    )
+)
+@example({"label": "b", "confidence": 1.0, "explanation": 1, "probabilities": {"b": 1.0, "a": 0.0}})
+def test_the_shortcut_for_our_own_outputs_gives_the_same_gist(stored):
+    assert gists._gist_of_usual_output(stored) in (None, gists._gist_of_dict(stored, whole=False))
+
+
+def test_skimming_gives_what_selecting_does(traces):
+    values = ["é\0", 2**40, 2**70, 0.1, float("nan"), {"a.b": [1, None]}, (1, "2"), b"\xff"]
+    models = [{"key": "m", "version": 2**40}]
+    store(call(output=v, feedback=v, arguments={"x": v, "y": 1}, models=models) for v in values)
+
+    def promised(document):
+        names = ("trace_id", "created", "origin", "status", "models", "output", "feedback")
+        return repr([*(document[name] for name in names), document["logged_values"][X.logged_key]])
+
+    skimmed = list(map(promised, traces.skim(Query(), [X.logged_key])))
+    assert skimmed == list(map(promised, traces.select(Query())))
+    assert len(skimmed) == len(values)
 
 
 @given(st.lists(st.tuples(anything, anything, anything), max_size=4), st.booleans())

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from sklearn import metrics as oracle
 
 from great_ai import GreatAI, ProbabilityOutput, monitor
-from great_ai.monitoring.quality import reading
+from great_ai.monitoring.quality import series
 from great_ai.monitoring.quality.reducing import Recipe
 from great_ai.monitoring.quality.segments import segments_of
 from great_ai.prediction.paths import ArgumentPath
@@ -33,7 +33,7 @@ def test_each_segment_and_version_has_scikit_learns_scores(any_store, monkeypatc
     @monitor(segments=["row.region"], metrics={"positives": lambda expected, _: sum(expected)})
     def predict(row: Row) -> ProbabilityOutput: ...
 
-    monkeypatch.setattr(reading, "_CALLS_A_BLOCK", 100)
+    monkeypatch.setattr(series, "_CALLS_A_BLOCK", 100)
     rng = np.random.default_rng(0)
     chance, region = rng.random(450), rng.choice(["north", "south", "west"], 450)
     truth, version = (rng.random(450) < chance).astype(int), np.arange(450) // 300

@@ -79,7 +79,7 @@ def make_history():
         await client.get("/traffic")
         await client.get("/quality")
 
-    with patch("great_ai.monitoring.quality.reading._CALLS_A_BLOCK", 4):
+    with patch("great_ai.monitoring.quality.series._CALLS_A_BLOCK", 4):
         talk(approve, conversation)
     runtime.current().stores.traces.rollups.fold()
 

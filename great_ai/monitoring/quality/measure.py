@@ -8,6 +8,7 @@ from great_ai.monitoring.quality import labelled
 from great_ai.monitoring.quality.reading import LabelledCalls
 from great_ai.monitoring.quality.reducing import Recipe
 from great_ai.monitoring.quality.results import Quality
+from great_ai.monitoring.quality.series import Series
 from great_ai.monitoring.timeline import Timeline
 from great_ai.prediction.function import Function
 from great_ai.prediction.paths import ArgumentPath
@@ -48,13 +49,9 @@ def labelled_calls(
     now: datetime,
     by: ArgumentPath | None = None,
 ) -> LabelledCalls:
-    """All declared segments are read together. Any other path takes a reading of its own."""
-    paths = function.monitoring.segments
-    if by is not None and by not in paths:
-        paths = (by,)
-    recipe = Recipe(function.name, paths, whole=bool(function.monitoring.metrics))
+    series = Series(stores.traces, Recipe.of(function, by))
     is_indexed = stores.driver.is_production_ready
-    return LabelledCalls(stores.traces, recipe, *period.stamps(now), is_indexed=is_indexed)
+    return LabelledCalls(series, *period.stamps(now), is_indexed=is_indexed)
 
 
 def _score(

@@ -12,6 +12,7 @@ from great_ai.monitoring.columns import Column, ColumnBuilder
 from great_ai.monitoring.quality import labelled
 from great_ai.monitoring.quality.labelled import Labelled
 from great_ai.monitoring.scores.gists import GIST_VERSION, gist
+from great_ai.prediction.function import Function
 from great_ai.prediction.paths import ArgumentPath
 from great_ai.tracing.attachments import KEY
 from great_ai.tracing.collection import Collection
@@ -30,6 +31,7 @@ _Split = tuple[Json, Sequence[float]]
 
 _TURN_SECONDS = 0.001
 _LONGEST_TEXT = 200
+_MOST_REMEMBERED = 200
 _LARGEST_REMEMBERED_BYTES = 500
 _LARGEST_EXPLANATION_BYTES = 500
 _LARGEST_EXACT_INT = 2**53
@@ -47,6 +49,14 @@ class Recipe:
     function: str
     paths: tuple[ArgumentPath, ...]
     whole: bool
+
+    @classmethod
+    def of(cls, function: Function, by: ArgumentPath | None = None) -> "Recipe":
+        """All declared segments are read together. Any other path takes a reading of its own."""
+        paths = function.monitoring.segments
+        if by is not None and by not in paths:
+            paths = (by,)
+        return cls(function.name, paths, whole=bool(function.monitoring.metrics))
 
     @property
     def series(self) -> str:
@@ -89,16 +99,16 @@ class _Values:
     def __init__(self, split: Callable[[Json], _Split]) -> None:
         self._split = split
         self._distinct = ColumnBuilder()
-        self._place_by_json: dict[bytes, int] = {}
+        self._place_by_key: dict[str | bytes, int] = {}
         self._places: list[int] = []
 
     def add(self, stored: Json) -> None:
-        json = dump(stored)
-        place = self._place_by_json.get(json)
+        key = stored if type(stored) is str else dump(stored)
+        place = self._place_by_key.get(key)
         if place is None:
             place = self._distinct.add(*self._split(stored))
-            if len(json) <= _LARGEST_REMEMBERED_BYTES:
-                self._place_by_json[json] = place
+            if place < _MOST_REMEMBERED and len(key) <= _LARGEST_REMEMBERED_BYTES:
+                self._place_by_key[key] = place
         self._places.append(place)
 
     def column(self) -> Column:
@@ -111,10 +121,15 @@ def _split_whole(stored: Json) -> _Split:
 
 def _split_answer(stored: Json) -> _Split:
     (form, detail, rest), numbers = gist(stored)
-    json = dump(detail)
-    if len(json) > _LONGEST_TEXT or may_have_tag(json):
+    if type(detail) is str or _may_hold_long_text(detail):
         detail = _shortened(detail)
     return [form, detail, rest], numbers
+
+
+def _may_hold_long_text(stored: Json) -> bool:
+    """Writing a value out is quicker than going through it."""
+    json = dump(stored)
+    return len(json) > _LONGEST_TEXT or may_have_tag(json)
 
 
 def _split_models(models: Json) -> _Split:
