@@ -41,6 +41,9 @@ class BackgroundResults:
             ended = self._ended.get(key)
         return None if ended is None else cast(R, ended.future.result())
 
+    def is_running(self, key: Hashable) -> bool:
+        return key in self._running
+
     def clear(self) -> None:
         """Forget every result, and keep none that is being computed."""
         with self._lock:

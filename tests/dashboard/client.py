@@ -6,6 +6,7 @@ from unittest.mock import patch
 from plotly.io.json import to_json_plotly
 
 from great_ai.dashboard.pages import overview
+from great_ai.dashboard.quality import waiting
 from great_ai.server.http.flask_app import create_flask_app
 from great_ai.server.http.routes import ROUTES
 
@@ -40,12 +41,15 @@ class Dashboard:
     def __init__(self, function):
         self.server = create_flask_app(ROUTES, function.app._state)
         self.patience = 60
-        """How many seconds the overview waits for quality and drift."""
+        """How many seconds a page waits for quality and drift."""
 
     def page(self, address="", shown=None):
         """`shown` is what an earlier call left in `self.shown`, as a refresh would send it."""
         question = {"address": f"/dashboard/{address}", **(shown or {})}
-        with patch.object(overview, "_PATIENCE_SECONDS", self.patience):
+        with (
+            patch.object(overview, "_PATIENCE_SECONDS", self.patience),
+            patch.object(waiting, "_PATIENCE_SECONDS", self.patience),
+        ):
             response = self.server.test_client().get("/dashboard/_page", query_string=question)
         assert response.status_code == 200, response.text
         self.shown = {"digest": response.json["digest"]}

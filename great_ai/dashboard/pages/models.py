@@ -15,6 +15,7 @@ from great_ai.dashboard.parts import (
     notice,
     table,
 )
+from great_ai.dashboard.quality import waiting
 from great_ai.dashboard.visit import Visit
 from great_ai.errors import StorageError
 from great_ai.models.requests import ModelRequest
@@ -39,17 +40,17 @@ def live(visit: Visit) -> Node:
                 "def predict(text: str, model): ..."
             ),
         )
-    quality = visit.monitor.quality()
+    quality, delay = waiting.latest(visit, None, visit.monitor.quality)
     problems = [
         notice("bad", "A model may be out of date", each)
         for each in visit.deployment.runtime.models.complaints
     ]
     keys = dict.fromkeys(request.key for request in requests)
     cards = [_model(visit, key, [r for r in requests if r.key == key], quality) for key in keys]
-    return box("sections", *problems, *cards)
+    return box("sections", *problems, delay, *cards)
 
 
-def _model(visit: Visit, key: str, requests: list[ModelRequest], quality: Quality) -> Node:
+def _model(visit: Visit, key: str, requests: list[ModelRequest], quality: Quality | None) -> Node:
     deployment = visit.deployment
     try:
         ledger = deployment.stores.repository.ledger(key)
@@ -78,19 +79,22 @@ def _model(visit: Visit, key: str, requests: list[ModelRequest], quality: Qualit
         for position, cells in enumerate(_scores(quality, key, version)):
             rows.append([None, None, *cells] if position else [f"v{version}", status, *cells])
 
+    metrics = {} if quality is None else quality.metrics
     older = len({*ledger.available} - {*versions})
     asked = ", ".join(dict.fromkeys(str(request.version) for request in requests))
     return card(
         key,
-        table(["Version", "Status", *map(scores.title, quality.metrics), "Samples"], rows),
+        table(["Version", "Status", *map(scores.title, metrics), "Samples"], rows),
         note(f"Not shown: {wording.counted(older, 'older version')}.") if older else None,
         *_advice(key, requests, ledger.available[-1]),
         aside=note(f"The function asks for “{asked}”"),
     )
 
 
-def _scores(quality: Quality, key: str, version: int) -> list[list[Node]]:
+def _scores(quality: Quality | None, key: str, version: int) -> list[list[Node]]:
     """A row for each combination of models that the version has been scored in."""
+    if quality is None:
+        return [["\N{HORIZONTAL ELLIPSIS}"]]
     rows = []
     for score in quality.by_version.values():
         if (key, version) in score.models:

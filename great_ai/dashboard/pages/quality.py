@@ -17,9 +17,17 @@ from great_ai.dashboard.parts import (
     notice,
     switch,
 )
-from great_ai.dashboard.quality import confusion, estimate, groups, path_form, plots, ratings
+from great_ai.dashboard.quality import (
+    confusion,
+    estimate,
+    groups,
+    path_form,
+    plots,
+    ratings,
+    waiting,
+)
 from great_ai.dashboard.visit import Visit
-from great_ai.monitoring.estimation.results import Estimate
+from great_ai.monitoring.estimation.results import Estimate, Obstacle
 from great_ai.monitoring.period import Period, PeriodError
 from great_ai.monitoring.quality.paths import segment_path
 from great_ai.monitoring.quality.results import MISSING, Details, Quality
@@ -44,10 +52,15 @@ def live(visit: Visit) -> Node:
     except ValueError as error:
         return notice("warning", "Quality cannot be broken down by this", str(error))
 
-    quality = visit.monitor.quality(period, by=by, details=True)
+    def measure() -> tuple[Quality, Estimate | Obstacle]:
+        return visit.monitor.quality(period, by=by, details=True), visit.monitor.estimate(period)
+
+    measured, delay = waiting.latest(visit, (period, by), measure)
+    if measured is None:
+        return delay
+    quality, estimated = measured
     comments = ratings.comments(visit, period) if quality.ratings else None
-    estimated = visit.monitor.estimate(period)
-    notices = list(_notices(visit, quality))
+    notices = [delay, *_notices(visit, quality)]
     if not quality.metrics:
         return box(
             "sections",
