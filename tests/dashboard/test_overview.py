@@ -54,10 +54,11 @@ def test_a_period_that_cannot_be_read_shows_no_other_periods_figures(function):
     assert ("This period cannot be shown" in text, "Median latency" in text) == (True, False)
 
 
-def test_quality_and_drift_do_not_hold_the_page_up(function, monkeypatch):
+@pytest.mark.parametrize("slow", ["quality", "drift"])
+def test_quality_and_drift_do_not_hold_the_page_up(function, monkeypatch, slow):
     store([call(output="a", feedback="a")])
-    may_go_on, quality = threading.Event(), Monitor.quality
-    monkeypatch.setattr(Monitor, "quality", lambda *given: may_go_on.wait() and quality(*given))
+    may_go_on, measure = threading.Event(), getattr(Monitor, slow)
+    monkeypatch.setattr(Monitor, slow, lambda *given: may_go_on.wait() and measure(*given))
     dashboard = Dashboard(function)
 
     dashboard.patience = 0
