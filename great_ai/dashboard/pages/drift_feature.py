@@ -22,6 +22,7 @@ from great_ai.monitoring.scores.results import OTHER
 _RANGES_NAMED = 5
 _CATEGORIES_NAMED = 10
 _LONGEST_CATEGORY = 20
+_SHORT_NAME = 16
 _STATUSES: dict[DriftStatus, tuple[str, Tone]] = {
     "drift": ("Drifted", "warning"),
     "ok": ("Stable", "good"),
@@ -92,6 +93,7 @@ def _distributions(name: str, feature: FeatureDrift) -> Node:
     places = list(range(len(feature.bins) + has_missing))
     step = 1 if feature.kind == "category" else max(ceil(len(places) / _RANGES_NAMED), 1)
     ticks = places[::-step][::-1]
+    has_long_names = any(len(labels[place]) > _SHORT_NAME for place in ticks)
 
     def series(title: str, side: Distribution, colour: str) -> charts.Series:
         shares = [*side.shares, side.missing][: len(places)]
@@ -108,7 +110,7 @@ def _distributions(name: str, feature: FeatureDrift) -> Node:
         x={"tickvals": ticks, "ticktext": [labels[i] for i in ticks]},
         hovermode="closest",
         y={"tickformat": ".0%", "hoverformat": ".1%"},
-        height=210,
+        height=280 if has_long_names else 210,  # they are slanted, and would squeeze the bars
     )
 
 
