@@ -169,3 +169,12 @@ def test_a_regressors_errors_are_all_counted_and_some_are_drawn():
 def test_an_array_that_is_kept_apart_from_its_trace_is_still_compared():
     mask = np.arange(5000)
     assert quality_of([(mask, mask), (mask, mask + 1)]).metrics["exact_match"] == 0.5
+
+
+@pytest.mark.usefixtures("any_store")
+def test_a_call_whose_caller_left_is_no_mistake():
+    left = call(exception="CancelledError", status="cancelled", feedback="cat")
+    failed = call(exception="ValueError: x", feedback="cat")
+    store([left, failed, call(output="cat", feedback="cat")])
+    quality = monitor_of().quality()
+    assert (quality.samples, quality.unfit, quality.metrics["accuracy"]) == (2, 0, 0.5)
