@@ -149,3 +149,10 @@ def test_a_regressor_of_whole_prices_leads_with_errors_and_says_a_negative_r2_pl
     expect(page.locator("#quality .legendtext", has_text="MAE")).to_be_attached()
     expect(page.locator("#amounts .scatterlayer .point")).to_have_count(60)
     expect(page.locator("#errors .barlayer .point").first).to_be_attached()
+
+
+def test_scores_that_leave_calls_out_say_so(show):
+    chances = [({"cat": 0.9, "dog": 0.1}, "cat"), ({"cat": 0.2, "dog": 0.8}, "dog")]
+    page = show("dict[str, float] | str", [*chances * 2, ("cat", "cat")])
+    expect(page.get_by_text("Some scores leave out 1 of 5 calls")).to_be_visible()
+    assert page.request.get(page.url.replace("/dashboard", "")).json()["uncounted"]["auc"] == 1

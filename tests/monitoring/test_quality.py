@@ -172,9 +172,10 @@ def test_an_array_that_is_kept_apart_from_its_trace_is_still_compared():
 
 
 @pytest.mark.usefixtures("any_store")
-def test_a_call_whose_caller_left_is_no_mistake():
+def test_a_refused_call_and_one_whose_caller_left_are_no_mistakes():
+    refused = call(exception="ArgumentValidationError: x", feedback="cat")
     left = call(exception="CancelledError", status="cancelled", feedback="cat")
     failed = call(exception="ValueError: x", feedback="cat")
-    store([left, failed, call(output="cat", feedback="cat")])
+    store([refused, left, failed, call(output="cat", feedback="cat")])
     quality = monitor_of().quality()
     assert (quality.samples, quality.unfit, quality.metrics["accuracy"]) == (2, 0, 0.5)

@@ -104,6 +104,13 @@ def _notices(visit: Visit, quality: Quality) -> Iterator[Node]:
             "It does not have the form of the function's output.",
             link("See feedback", address, "button"),
         )
+    for count in dict.fromkeys(quality.uncounted.values()):
+        titles = [scores.title(name) for name, each in quality.uncounted.items() if each == count]
+        yield notice(
+            "warning",
+            f"Some scores leave out {count:,} of {counted(quality.samples, 'call')}",
+            f"Those calls have no output that these can score: {', '.join(titles)}.",
+        )
     for metric, problem in quality.problems.items():
         is_own = metric in visit.function.monitoring.metrics
         yield notice("bad" if is_own else "plain", f"{scores.title(metric)} has no value", problem)

@@ -76,8 +76,8 @@ class Recipe:
         outputs, feedback, models = _Values(split), _Values(split), _Values(_split_models)
         segments = [(path, _Values(_split_segment)) for path in self.paths]
         for document in _giving_way(documents):
-            # A late label also reaches a call whose caller left, which is no mistake of the model.
-            if document["origin"] != ONLINE or document["status"] == "cancelled":
+            # A late label also reaches the refused or cancelled attempts before a client's retry.
+            if document["origin"] != ONLINE or document["status"] in ("refused", "cancelled"):
                 continue
             if _is_attached(document["output"]) or _is_attached(document["feedback"]):
                 document = traces.fetch(document["trace_id"], "small") or document

@@ -177,6 +177,7 @@ class QualityReport(VersionScore):
     by_segment: NotRequired[dict[str, VersionScore]]
     values_in_other: NotRequired[int]
     unscored: NotRequired[int]
+    uncounted: NotRequired[dict[str, int]]
     mean_rating: NotRequired[float]
     ratings: NotRequired[int]
 

@@ -46,6 +46,8 @@ def quality(state: ServiceState) -> ResponseReturnValue:
         report["problems"] = result.problems
     if result.unfit:
         report["unscored"] = result.unfit
+    if result.uncounted:
+        report["uncounted"] = result.uncounted
     return json_response(report)
 
 
