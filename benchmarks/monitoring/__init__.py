@@ -84,8 +84,14 @@ def sqlite_store(name: str, count: int, templates: Sequence[Document]) -> Path:
     return home
 
 
-def fill(collection: Collection, count: int, templates: Sequence[Document]) -> None:
-    """Bring any store, such as MongoDB, to `count` traces. It is slower than `sqlite_store`."""
+def fill(
+    collection: Collection, count: int, templates: Sequence[Document], *, is_counted: bool = False
+) -> None:
+    """Bring any store, such as MongoDB, to `count` traces. It is slower than `sqlite_store`.
+
+    With `is_counted` a service has no backlog to fold, as if it had made the calls itself.
+    """
+    insert = collection.insert_counted if is_counted else collection.insert
     texts = [Record.of(template).json.decode() for template in templates]
     start, step = _spacing(count)
     for numbers in chunk(range(collection.count(Query()), count), 2000):
@@ -95,7 +101,7 @@ def fill(collection: Collection, count: int, templates: Sequence[Document]) -> N
             document["trace_id"] = trace_id_of(number)
             document["created"] = timestamp(start + timedelta(microseconds=number * step))
             records.append(Record.of(document))
-        collection.insert(records)
+        insert(records)
 
 
 def _numbered(templates: Sequence[Document]) -> Iterator[Record]:

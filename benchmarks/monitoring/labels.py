@@ -61,6 +61,8 @@ def filled(store: str, count: int) -> Iterator[tuple[Collection, Path]]:
     if store == "sqlite":
         home = sqlite_store("labels", count, templates)
         with closing(SqliteCollection(home / "traces.sqlite")) as traces:
+            while traces.rollups.fold():  # as the service that made the calls would have
+                pass
             yield traces, home
         return
     home = WORK / f"labels-mongodb-{count}"
@@ -69,7 +71,7 @@ def filled(store: str, count: int) -> Iterator[tuple[Collection, Path]]:
         settings = f"mongo_connection_string = {address}\nmongo_database = {DATABASE}\n"
         (home / "mongo.ini").write_text(settings)
         mongo = MongoCollection(address, DATABASE)
-        fill(mongo, count, templates)
+        fill(mongo, count, templates, is_counted=True)
         yield mongo, home
 
 
