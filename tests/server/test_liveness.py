@@ -162,7 +162,8 @@ def test_a_stopped_worker_is_stood_in_for_and_leaves_when_it_goes_on(serve):
     [stopped] = server.workers()
     stopped.suspend()
     wait_for(lambda: answers_from_another(server, stopped))
-    assert server.get_anew("/metrics").status_code == 200
+    # After a slow start, the supervisor may still answer a request in the new worker's place.
+    wait_for(lambda: server.get_anew("/metrics").status_code == 200)
     assert stopped.status() == psutil.STATUS_STOPPED
     stopped.resume()
     wait_for(lambda: has_ended(stopped))

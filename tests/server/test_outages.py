@@ -1,7 +1,10 @@
 """What clients get while no worker can answer."""
 
+import socket
 from pathlib import Path
 
+from great_ai.server.processes.http_server import Server
+from great_ai.server.processes.refusing import Refusing
 from tests.server.running import GREETER, wait_for, write_app
 
 FRAGILE = f"""
@@ -64,3 +67,11 @@ def test_clients_get_503_when_the_code_that_was_kept_in_service_dies(serve):
 
     write_app(GREETER)
     wait_for(lambda: server.predict_anew(name="a").status_code == 200)
+
+
+def test_a_server_that_is_stopped_before_it_has_started_closes_its_listener():
+    listener = socket.create_server(("127.0.0.1", 0))
+    server = Server(Refusing("No."), listener, keep_alive_seconds=1)
+    server.stop(idle_seconds=0)
+    server.run_until_stopped()
+    assert listener.fileno() == -1

@@ -43,6 +43,7 @@ class Server(uvicorn.Server):
         self._beat = beat
         self._connections = cast(set[HttpConnection], self.server_state.connections)
         self._is_draining = False
+        self._is_stopping = False
         self._idle_seconds = 0.0
         self._loop: asyncio.AbstractEventLoop | None = None
         self._last_task: asyncio.Task[Any] | None = None
@@ -66,7 +67,8 @@ class Server(uvicorn.Server):
     def stop(self, idle_seconds: float) -> None:
         """Stop accepting, and close each connection after its next answer or once it is quiet."""
         self._idle_seconds = idle_seconds
-        self.should_exit = True
+        # Given `should_exit` while it starts, uvicorn may skip `shutdown`.
+        self._is_stopping = True
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -88,7 +90,7 @@ class Server(uvicorn.Server):
         if self._is_draining:
             for connection in self._connections:
                 connection.end_keep_alive()
-        return await super().on_tick(counter)
+        return await super().on_tick(counter) or self._is_stopping
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await self._acceptor.stop()
