@@ -58,7 +58,7 @@ def test_it_serves_a_function_with_its_docs_and_dashboard(installed, serve, page
     page.goto(f"{server.url}/dashboard/")
     expect(page.locator(".plot svg").first).to_be_visible()
     page.goto(f"{server.url}/dashboard/traces")
-    expect(page.get_by_role("gridcell", name="Hello, Ada!")).to_be_visible()
+    expect(page.get_by_role("cell", name="Hello, Ada!")).to_be_visible()
     for route in ("/favicon.ico", "/metrics", "/quality", "/drift"):
         assert server.get(route).status_code == 200
     assert server.stop() == 0

@@ -93,7 +93,7 @@ def _early_failures(calls: Calls, has_answer: Flags, is_judged: Flags) -> Rows:
     failures = np.flatnonzero(never_answered & ~is_judged)
     share = is_judged[has_answer].mean() if has_answer.any() else 1
     taken = np.linspace(0, len(failures), round(share * len(failures)), endpoint=False)
-    return failures[taken.astype(int)]
+    return np.take(failures, taken.astype(int))
 
 
 def _by_label(
