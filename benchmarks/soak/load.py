@@ -59,6 +59,7 @@ class Load:
         self._seed = seed
         self._give_up_seconds = give_up_seconds
         self._is_over = threading.Event()
+        self._spare_numbers = count(10**9)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -71,10 +72,19 @@ class Load:
                 for client in clients:
                     client.result()
 
+    def ask_for_monitoring(self, worker: int) -> bool:
+        """Says whether a new connection reached that worker, and it gave quality and drift."""
+        with self._new_client() as client:
+            answer = self._predict(client, next(self._spare_numbers), None, reconnects=False)
+            if answer is None or answer.output["worker"] != worker:
+                return False
+            return all(client.get(path).is_success for path in ("/quality", "/drift"))
+
+    def _new_client(self) -> httpx.Client:
+        return httpx.Client(base_url=self._url, timeout=self._give_up_seconds, trust_env=False)
+
     def _keep_calling(self, index: int) -> None:
-        with httpx.Client(
-            base_url=self._url, timeout=self._give_up_seconds, trust_env=False
-        ) as client:
+        with self._new_client() as client:
             for number in count(index, CLIENTS):
                 # A call depends only on the seed and its number, whatever became of earlier ones.
                 random = Random(f"{self._seed} {number}")

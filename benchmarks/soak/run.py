@@ -82,6 +82,8 @@ class _Soak:
 
             faults.spared_worker = faults.workers()[0]
             self._inflict(self._plan.warm_up)
+            if self._plan.judges_memory:
+                self._load_monitoring(faults.spared_worker.pid)
             self._wait_until_settled()
             memory_before = self._measure_memory(faults.spared_worker)
             stretch_began = time.monotonic()
@@ -131,6 +133,13 @@ class _Soak:
         if self._faults.spared_worker is not None:
             line += f", spared worker at {_resident_mb(self._faults.spared_worker):.1f} MB"
         print(f"{line}: {fault.value}", file=sys.stderr)
+
+    def _load_monitoring(self, worker: int) -> None:
+        """Or it would load NumPy and SciPy whenever it first takes the gauges over."""
+        wait_until(
+            lambda: self._load.ask_for_monitoring(worker),
+            "the spared worker gave quality and drift",
+        )
 
     def _wait_until_settled(self) -> None:
         def serves_promoted_version(worker: psutil.Process) -> bool:

@@ -21,7 +21,7 @@ class Unlabelled:
     """It counts them at once, by the store's indexes, and reads them only when asked.
 
     Attributes:
-        total: All the calls of the period.
+        total: The period's traces that have the function's name as a tag.
         count: Those without feedback.
         is_sampled: Whether `read` gave only some of them.
     """
@@ -32,8 +32,11 @@ class Unlabelled:
         self._query = Query(
             tags=(reader.function, ONLINE), since=since, until=until, attachments="none"
         )
-        labelled = reader.traces.count(replace(self._query, has_feedback=True))
-        self.total = reader.traces.count(self._query)
+        # MongoDB counts one tag from its index, but reads each trace to test a second. Ground
+        # truth that has the function's name as a tag is in both counts, and so cancels out.
+        tagged = replace(self._query, tags=(reader.function,))
+        labelled = reader.traces.count(replace(tagged, has_feedback=True))
+        self.total = reader.traces.count(tagged)
         self.count = max(self.total - labelled, 0)
         self.is_sampled = self.count > SAMPLE_SIZE
 
