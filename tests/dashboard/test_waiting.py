@@ -38,3 +38,23 @@ def test_slow_scores_fill_in_later_and_old_ones_are_marked(page, monkeypatch):
     assert shown(is_quick=True) == ["100%"]
     assert shown(is_quick=False) == ["100%", "may lack"]
     assert shown(is_quick=True) == ["100%"]
+
+
+def test_a_slow_estimate_does_not_hold_the_measured_scores_up(monkeypatch):
+    @GreatAI.create
+    def predict(text: str) -> str: ...
+
+    store([call(output="a", feedback="a")])
+    may_go_on, estimate = threading.Event(), Monitor.estimate
+
+    def slow(*given):
+        may_go_on.wait()
+        return estimate(*given)
+
+    monkeypatch.setattr(Monitor, "estimate", slow)
+    dashboard = Dashboard(predict)
+    dashboard.patience = 20
+    text = dashboard.text("quality")
+    may_go_on.set()
+    assert ("100%" in text, "may follow" in text) == (True, True)
+    assert "There is no estimate" in dashboard.text("quality")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from great_ai.dashboard import periods, scores
 from great_ai.dashboard.parts import (
@@ -27,7 +28,7 @@ from great_ai.dashboard.quality import (
     waiting,
 )
 from great_ai.dashboard.visit import Visit
-from great_ai.monitoring.estimation.results import Estimate, Obstacle
+from great_ai.monitoring.estimation.results import Obstacle
 from great_ai.monitoring.period import Period, PeriodError
 from great_ai.monitoring.quality.paths import segment_path
 from great_ai.monitoring.quality.results import MISSING, Details, Quality
@@ -52,13 +53,11 @@ def live(visit: Visit) -> Node:
     except ValueError as error:
         return notice("warning", "Quality cannot be broken down by this", str(error))
 
-    def measure() -> tuple[Quality, Estimate | Obstacle]:
-        return visit.monitor.quality(period, by=by, details=True), visit.monitor.estimate(period)
-
-    measured, delay = waiting.latest(visit, (period, by), measure)
-    if measured is None:
+    measure = partial(visit.monitor.quality, period, by=by, details=True)
+    quality, delay = waiting.latest(visit, (period, by), measure)
+    if quality is None:
         return delay
-    quality, estimated = measured
+    estimated = waiting.extra(visit, ("estimate", period), partial(visit.monitor.estimate, period))
     comments = ratings.comments(visit, period) if quality.ratings else None
     notices = [delay, *_notices(visit, quality)]
     if not quality.metrics:
@@ -66,7 +65,7 @@ def live(visit: Visit) -> Node:
             "sections",
             *notices,
             box("figures", ratings.mean(quality)) if quality.ratings else None,
-            estimate.section(estimated, quality, None) if isinstance(estimated, Estimate) else None,
+            None if isinstance(estimated, Obstacle) else estimate.section(estimated, quality, None),
             comments,
             None if quality.with_feedback else _no_feedback(visit, period),
         )

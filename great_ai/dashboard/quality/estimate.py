@@ -17,8 +17,10 @@ _BLIND_SPOT = (
 )
 
 
-def section(estimate: Estimate | Obstacle, quality: Quality, metric: str | None) -> Node:
+def section(estimate: Estimate | Obstacle | None, quality: Quality, metric: str | None) -> Node:
     """It shows `metric` if that can be estimated, and else the accuracy."""
+    if estimate is None:
+        return box("note pending", "An estimate for the predictions without feedback may follow.")
     if estimate is Obstacle.NO_CALLS:
         return None
     if isinstance(estimate, Obstacle):

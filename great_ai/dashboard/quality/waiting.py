@@ -10,6 +10,7 @@ from great_ai.dashboard.visit import Visit
 R = TypeVar("R")
 
 _PATIENCE_SECONDS = 3
+_SHARE_FOR_AN_EXTRA = 0.1
 
 
 def latest(visit: Visit, question: Hashable, compute: Callable[[], R]) -> tuple[R | None, Node]:
@@ -23,3 +24,10 @@ def latest(visit: Visit, question: Hashable, compute: Callable[[], R]) -> tuple[
     if results.is_running(key):
         return result, note("These scores may lack the latest feedback. Newer ones will follow.")
     return result, None
+
+
+def extra(visit: Visit, question: Hashable, compute: Callable[[], R]) -> R | None:
+    """As `latest`, for a result that should hardly hold up the rest of its page."""
+    results = visit.deployment.runtime.kept_results.background
+    deadline = monotonic() + _PATIENCE_SECONDS * _SHARE_FOR_AN_EXTRA
+    return results.latest((visit.page, visit.function, question), compute, deadline)
