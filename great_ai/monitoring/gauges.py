@@ -39,13 +39,9 @@ def values_of_drift(drift: Drift) -> Values:
     }
 
 
-def _has_feedback(reader: Reader) -> bool:
-    first = replace(reader.online(has_feedback=True), take=1, attachments="none")
-    return bool(list(reader.traces.select(first)))
-
-
-def _has_calls_for_drift(reader: Reader) -> bool:
-    last = replace(reader.online(), skip=_FEWEST_CALLS_FOR_DRIFT - 1, take=1, attachments="none")
+def _has_calls(reader: Reader, fewest: int, *, has_feedback: bool | None = None) -> bool:
+    calls = reader.online(has_feedback=has_feedback)
+    last = replace(calls, skip=fewest - 1, take=1, attachments="none")
     return bool(list(reader.traces.select(last)))
 
 
@@ -56,8 +52,14 @@ class _Kind(NamedTuple):
 
 
 KINDS = {
-    "quality": _Kind(_has_feedback, lambda monitor: values_of_quality(monitor.quality())),
-    "drift": _Kind(_has_calls_for_drift, lambda monitor: values_of_drift(monitor.drift())),
+    "quality": _Kind(
+        lambda reader: _has_calls(reader, 1, has_feedback=True),
+        lambda monitor: values_of_quality(monitor.quality()),
+    ),
+    "drift": _Kind(
+        lambda reader: _has_calls(reader, _FEWEST_CALLS_FOR_DRIFT),
+        lambda monitor: values_of_drift(monitor.drift()),
+    ),
 }
 
 
